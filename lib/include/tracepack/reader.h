@@ -1,0 +1,102 @@
+/* The streaming record iterator, the same for every input format. */
+#ifndef TRACEPACK_READER_H
+#define TRACEPACK_READER_H
+
+#include <tracepack/record.h>
+
+TPK_BEGIN_DECLS
+
+typedef struct tpk_reader tpk_reader;
+
+typedef struct tpk_id_range {
+    uint64_t first, last; /* both included */
+} tpk_id_range;
+
+/* A part of a GPU trace. All given conditions must hold; zeroed, it selects everything. Of the
+ * copies and commands, a selection keeps those that come before its last kernel. */
+typedef struct tpk_selection {
+    const tpk_id_range *kernel_ids;
+    size_t kernel_id_count;
+    const char *kernel_name; /* a POSIX extended regular expression */
+    const tpk_dim3 *blocks;
+    size_t block_count;
+    bool has_warp;
+    uint32_t warp;
+} tpk_selection;
+
+/* Zero means the default. What the options point to must outlive the reader. */
+typedef struct tpk_read_options {
+    const char *format; /* by default found from the content */
+    tpk_selection selection;
+    unsigned threads;  /* default 1; never changes the records */
+    bool keep_dropped; /* also yield the instructions flagged TPK_OP_DROPPED */
+    bool salvage;      /* end cleanly after the last whole part before any damage */
+    /* Allow tpk_reader_open_warp(). Anything but a .tpk file is first converted to a temporary one.
+     */
+    bool seekable;
+    uint64_t memory;              /* bytes for grouping a raw trace; default 512 MiB */
+    const char *temp_dir;         /* default $TMPDIR, else /tmp */
+    const tpk_property *settings; /* options of single formats, by name */
+    size_t setting_count;
+    tpk_hooks hooks;
+} tpk_read_options;
+
+/* Opens a file, a folder, or standard input for "-". `options` may be NULL. On failure *reader is
+ * NULL. */
+TPK_API TPK_MUST_USE tpk_status tpk_reader_open(const char *path, const tpk_read_options *options,
+                                                tpk_reader **reader, tpk_error *error);
+
+/* The same for .tpk input alone. A static program that calls only this links no other format. */
+TPK_API TPK_MUST_USE tpk_status tpk_reader_open_packed(const char *path,
+                                                       const tpk_read_options *options,
+                                                       tpk_reader **reader, tpk_error *error);
+
+/* Yields the next record, or returns TPK_END. The record and all that it points to belong to the
+ * reader, and last until its next step; but a kernel, block, warp or stream record lasts until the
+ * step that leaves that kernel, block, warp or stream. After an error, only closing is allowed. */
+TPK_API TPK_MUST_USE tpk_status tpk_reader_next(tpk_reader *reader, tpk_record *record,
+                                                tpk_error *error);
+
+/* The same step, faster: yields an array of *count records of one type, at least one. Copies,
+ * commands, kernels, blocks, warps and streams come one at a time. The two calls may be mixed. */
+TPK_API TPK_MUST_USE tpk_status tpk_reader_next_batch(tpk_reader *reader, tpk_record *records,
+                                                      size_t *count, tpk_error *error);
+
+/* Called right after a warp record, passes over that warp's instructions, in a .tpk without
+ * decoding. */
+TPK_API void tpk_reader_skip_warp(tpk_reader *reader);
+
+/* Called right after a warp record on a seekable reader, hands that warp's instructions to a
+ * cursor: a small reader that yields just them, at its own pace, while `reader` goes on after the
+ * warp. *cursor is NULL, or an earlier cursor of this reader to be used again. A reader and its
+ * cursors belong to one thread at a time, and the cursors must be closed first. */
+TPK_API TPK_MUST_USE tpk_status tpk_reader_open_warp(tpk_reader *reader, tpk_reader **cursor,
+                                                     tpk_error *error);
+
+/* Bytes that one part of a .tpk takes, such as the lane addresses. */
+typedef struct tpk_part_size {
+    const char *name;
+    uint64_t stored_bytes;
+    uint64_t raw_bytes; /* before compression */
+} tpk_part_size;
+
+/* What is known of the input so far. Pointers last until the reader's next step. */
+typedef struct tpk_input_info {
+    const char *format;
+    uint64_t bytes_read;             /* as stored */
+    uint64_t total_bytes;            /* as stored; 0 if unknown */
+    uint64_t expanded_bytes;         /* what bytes_read came to after decompression */
+    const char *const *unread_files; /* in the folder or archive, but no part of the trace */
+    size_t unread_file_count;
+    const tpk_part_size *parts; /* of a .tpk */
+    size_t part_count;
+} tpk_input_info;
+
+TPK_API void tpk_reader_info(const tpk_reader *reader, tpk_input_info *info);
+
+/* Frees a reader or a cursor. NULL is allowed. */
+TPK_API void tpk_reader_close(tpk_reader *reader);
+
+TPK_END_DECLS
+
+#endif

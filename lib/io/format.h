@@ -1,0 +1,69 @@
+/* What a format implements. The reader and writer add everything that formats share: single steps,
+ * selections, hiding dropped instructions, salvage, cancelling, and checking the order of records.
+ */
+#ifndef TPK_IO_FORMAT_H
+#define TPK_IO_FORMAT_H
+
+#include "io/input.h"
+#include <tracepack/output.h>
+#include <tracepack/reader.h>
+#include <tracepack/writer.h>
+
+/* A format's reading state starts with this. */
+typedef struct tpk_source {
+    const struct tpk_source_calls *calls;
+} tpk_source;
+
+typedef struct tpk_source_calls {
+    /* As tpk_reader_next_batch(), dropped instructions included. */
+    tpk_status (*next)(tpk_source *source, tpk_record *records, size_t *count, tpk_error *error);
+    /* Fills in all but `format`; `info` starts zeroed. */
+    void (*info)(const tpk_source *source, tpk_input_info *info);
+    void (*close)(tpk_source *source);
+    /* Optional. Right after a kernel, block or warp record: go on after its contents. */
+    void (*skip)(tpk_source *source, tpk_record_type contents_of);
+    /* Optional, and only if can_seek() says so. As tpk_reader_open_warp(). */
+    tpk_status (*open_warp)(tpk_source *source, tpk_source **cursor, tpk_error *error);
+    bool (*can_seek)(const tpk_source *source);
+} tpk_source_calls;
+
+/* A format's writing state starts with this. */
+typedef struct tpk_sink {
+    const struct tpk_sink_calls *calls;
+} tpk_sink;
+
+typedef struct tpk_sink_calls {
+    /* As tpk_writer_write_batch(). The order of the records has been checked. */
+    tpk_status (*write)(tpk_sink *sink, const tpk_record *records, size_t count, tpk_error *error);
+    tpk_status (*finish)(tpk_sink *sink, tpk_error *error);
+    uint64_t (*size)(const tpk_sink *sink);
+    void (*close)(tpk_sink *sink);
+} tpk_sink_calls;
+
+/* One row of the format table. Any call may be NULL. Options are never NULL and outlive the handle.
+ */
+typedef struct tpk_format {
+    const char *name;
+    /* Judges by the input's kind and head, without reading. */
+    bool (*recognize)(const tpk_input *input);
+    /* `input` stays the caller's and outlives the source. A source may leave out records that the
+     * options' selection rejects. */
+    tpk_status (*open_source)(tpk_input *input, const tpk_read_options *options,
+                              tpk_source **source, tpk_error *error);
+    tpk_status (*open_sink)(const char *path, const tpk_write_options *options, tpk_sink **sink,
+                            tpk_error *error);
+    /* A sink that prints this format's own text as one stream, to an output that stays the
+     * caller's. */
+    tpk_status (*open_text_sink)(tpk_output *output, const tpk_write_options *options,
+                                 tpk_sink **sink, tpk_error *error);
+} tpk_format;
+
+extern const tpk_format tpk_format_packed;
+extern const tpk_format tpk_format_accelsim;
+extern const tpk_format tpk_format_tracez;
+extern const tpk_format tpk_format_gem5;
+extern const tpk_format tpk_format_gem5_text;
+extern const tpk_format tpk_format_csv;
+extern const tpk_format tpk_format_proto;
+
+#endif

@@ -1,0 +1,15 @@
+library_sources = []
+library_dependencies = [threads_dep, math_dep, dl_dep, lz4_dep, zstd_dep, nanopb_dep, csv_dep,
+  xxhash_headers, archive_headers]
+foreach part : ['util', 'io', 'codec', 'gpu', 'analysis', 'formats/accelsim', 'formats/gem5',
+                'formats/memcsv', 'formats/proto']
+  subdir(part)
+endforeach
+
+library_includes = include_directories('include', '.')
+libtracepack = static_library('tracepack', library_sources, schema_sources,
+  include_directories: [library_includes, schema_includes],
+  dependencies: library_dependencies,
+  gnu_symbol_visibility: 'hidden')
+tracepack_dep = declare_dependency(link_with: libtracepack, sources: schema_headers,
+  include_directories: [library_includes, schema_includes], dependencies: library_dependencies)

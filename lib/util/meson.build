@@ -1,0 +1,1 @@
+library_sources += files('arena.c', 'buffer.c', 'error.c', 'hash.c', 'map.c', 'pool.c', 'record.c')

@@ -1,0 +1,28 @@
+project('tracepack', 'c',
+  version: '1.0.0',
+  meson_version: '>=0.61',
+  default_options: ['c_std=c11', 'buildtype=release', 'warning_level=2'])
+
+cc = meson.get_compiler('c')
+add_project_arguments('-D_GNU_SOURCE', '-D_FILE_OFFSET_BITS=64',
+  '-DTPK_VERSION="@0@"'.format(meson.project_version()),
+  '-Wshadow', '-Wstrict-prototypes', '-Wmissing-prototypes', '-Wformat=2', '-Wvla',
+  language: 'c')
+
+threads_dep = dependency('threads')
+math_dep = cc.find_library('m')
+dl_dep = cc.find_library('dl', required: false)
+lz4_dep = dependency('liblz4')
+zstd_dep = dependency('libzstd')
+nanopb_dep = cc.find_library('protobuf-nanopb')
+jansson_dep = dependency('jansson')
+csv_dep = cc.find_library('csv')
+xxhash_headers = dependency('libxxhash').partial_dependency(compile_args: true, includes: true)
+# Loaded when first needed: it brings many libraries with it, and small traces would wait for them.
+archive_headers = dependency('libarchive').partial_dependency(compile_args: true, includes: true)
+
+subdir('schema')
+subdir('lib')
+subdir('sim')
+subdir('cmd')
+subdir('tests')

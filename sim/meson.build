@@ -1,0 +1,1 @@
+# Defines sim_dep, for tpk-sim and its tests.
