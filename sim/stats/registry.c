@@ -1,0 +1,280 @@
+#include "stats/registry.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "stats/equation.h"
+
+struct stats_registry {
+    struct stats_entry *entries;
+    size_t count;
+    size_t capacity;
+    size_t width;
+    const char *group;
+    char failure[2 * STATS_NAME_SIZE];
+};
+
+struct stats_registry *stats_create(void)
+{
+    struct stats_registry *registry = calloc(1, sizeof *registry);
+    if (registry)
+        registry->group = "";
+    return registry;
+}
+
+void stats_destroy(struct stats_registry *registry)
+{
+    if (!registry)
+        return;
+    for (size_t i = 0; i < registry->count; i++) {
+        free(registry->entries[i].path);
+        free(registry->entries[i].equation);
+    }
+    free(registry->entries);
+    free(registry);
+}
+
+void stats_group(struct stats_registry *registry, const char *group)
+{
+    registry->group = group;
+}
+
+static bool reserve_entry(struct stats_registry *registry)
+{
+    if (registry->count < registry->capacity)
+        return true;
+    size_t capacity = 2 * registry->capacity + 64;
+    struct stats_entry *entries = realloc(registry->entries, capacity * sizeof *entries);
+    if (!entries)
+        return false;
+    registry->entries = entries;
+    registry->capacity = capacity;
+    return true;
+}
+
+/* Gives every kind rows, columns and a stride, so that one loop serves them all. */
+static void complete_shape(struct stats_spec *spec)
+{
+    if (spec->kind == STATS_DISTRIBUTION)
+        spec->length = STATS_FIRST_BUCKET + STATS_BUCKETS + 1;
+    else if (spec->kind == STATS_SCALAR || spec->kind == STATS_FORMULA)
+        spec->length = 1;
+    if (spec->kind != STATS_VECTOR_2D)
+        spec->columns = 1;
+    if (spec->stride == 0)
+        spec->stride = spec->columns * sizeof *spec->counters;
+    if (spec->kind == STATS_SCALAR && !spec->counters)
+        spec->level = true;
+}
+
+/* Returns what went wrong, or NULL. */
+static const char *add_entry(struct stats_registry *registry, const struct stats_spec *spec,
+                             const char *path)
+{
+    if (stats_find(registry, path))
+        return "the name is taken";
+    struct stats_entry entry = {.spec = *spec, .group = registry->group, .offset = registry->width};
+    complete_shape(&entry.spec);
+    entry.size = entry.spec.length * entry.spec.columns;
+    if (spec->kind == STATS_FORMULA) {
+        entry.equation = stats_equation_compile(registry, registry->group, spec->equation);
+        if (!entry.equation)
+            return "its equation is wrong";
+    }
+    entry.path = reserve_entry(registry) ? strdup(path) : NULL;
+    if (!entry.path) {
+        free(entry.equation);
+        return "out of memory";
+    }
+    registry->entries[registry->count++] = entry;
+    registry->width += entry.size;
+    return NULL;
+}
+
+void stats_add(struct stats_registry *registry, const struct stats_spec *spec)
+{
+    char path[STATS_NAME_SIZE];
+    (void)snprintf(path, sizeof path, "%s%s%s", registry->group, *registry->group ? "." : "",
+                   spec->name);
+    const char *failure = add_entry(registry, spec, path);
+    if (failure && !*registry->failure)
+        (void)snprintf(registry->failure, sizeof registry->failure, "statistic %s: %s", path,
+                       failure);
+}
+
+void stats_scalar(struct stats_registry *registry, const char *name, const uint64_t *counter,
+                  const char *unit, const char *description)
+{
+    struct stats_spec spec = {STATS_SCALAR, name, unit, description, .counters = counter};
+    stats_add(registry, &spec);
+}
+
+void stats_constant(struct stats_registry *registry, const char *name, double value,
+                    const char *unit, const char *description)
+{
+    struct stats_spec spec = {STATS_SCALAR, name, unit, description, .constant = value};
+    stats_add(registry, &spec);
+}
+
+void stats_formula(struct stats_registry *registry, const char *name, const char *equation,
+                   const char *unit, const char *description)
+{
+    struct stats_spec spec = {STATS_FORMULA, name, unit, description, .equation = equation};
+    stats_add(registry, &spec);
+}
+
+const char *stats_failure(const struct stats_registry *registry)
+{
+    return *registry->failure ? registry->failure : NULL;
+}
+
+size_t stats_count(const struct stats_registry *registry)
+{
+    return registry->count;
+}
+
+const struct stats_entry *stats_at(const struct stats_registry *registry, size_t index)
+{
+    return &registry->entries[index];
+}
+
+const struct stats_entry *stats_find(const struct stats_registry *registry, const char *path)
+{
+    /* Formulas mostly name their neighbours, so the search starts with the newest. */
+    for (size_t i = registry->count; i-- > 0;)
+        if (strcmp(registry->entries[i].path, path) == 0)
+            return &registry->entries[i];
+    return NULL;
+}
+
+size_t stats_width(const struct stats_registry *registry)
+{
+    return registry->width;
+}
+
+static void copy_distribution(const struct stats_distribution *distribution, double *values)
+{
+    values[STATS_SAMPLES] = 0;
+    values[STATS_SUM] = (double)distribution->sum;
+    values[STATS_SQUARES] = distribution->squares;
+    for (size_t i = 0; i <= STATS_BUCKETS; i++) {
+        values[STATS_FIRST_BUCKET + i] = (double)distribution->buckets[i];
+        values[STATS_SAMPLES] += (double)distribution->buckets[i];
+    }
+}
+
+static void copy_counters(const struct stats_spec *spec, double *values)
+{
+    const uint64_t *row = spec->counters;
+    for (size_t i = 0; i < spec->length; i++, row += spec->stride / sizeof *row)
+        for (size_t column = 0; column < spec->columns; column++)
+            *values++ = (double)row[column];
+}
+
+/* Works out the values that follow from others. */
+static void derive(const struct stats_entry *entry, double *snapshot)
+{
+    double *values = snapshot + entry->offset;
+    if (entry->spec.kind == STATS_FORMULA) {
+        *values = stats_equation_evaluate(entry->equation, snapshot);
+    } else if (entry->spec.kind == STATS_DISTRIBUTION) {
+        double samples = values[STATS_SAMPLES];
+        values[STATS_MEAN] = samples > 0 ? values[STATS_SUM] / samples : NAN;
+        double spread = values[STATS_SQUARES] - values[STATS_SUM] * values[STATS_MEAN];
+        values[STATS_STDEV] = samples > 1 ? sqrt(spread > 0 ? spread / (samples - 1) : 0) : NAN;
+    }
+}
+
+void stats_snapshot(const struct stats_registry *registry, double *snapshot)
+{
+    for (size_t i = 0; i < registry->count; i++) {
+        const struct stats_entry *entry = &registry->entries[i];
+        if (entry->spec.distribution)
+            copy_distribution(entry->spec.distribution, snapshot + entry->offset);
+        else if (entry->spec.counters)
+            copy_counters(&entry->spec, snapshot + entry->offset);
+        else if (entry->spec.kind == STATS_SCALAR)
+            snapshot[entry->offset] = entry->spec.constant;
+        derive(entry, snapshot);
+    }
+}
+
+double stats_total(const struct stats_entry *entry, const double *snapshot)
+{
+    double total = 0;
+    for (size_t i = 0; i < entry->size; i++)
+        total += snapshot[entry->offset + i];
+    return total;
+}
+
+void stats_accumulate(const struct stats_registry *registry, double *sum, const double *before,
+                      const double *after)
+{
+    for (size_t i = 0; i < registry->count; i++) {
+        const struct stats_entry *entry = &registry->entries[i];
+        size_t end = entry->offset + entry->size;
+        if (entry->spec.level)
+            memcpy(sum + entry->offset, after + entry->offset, entry->size * sizeof *sum);
+        else
+            for (size_t at = entry->offset; at < end; at++)
+                sum[at] += after[at] - before[at];
+        derive(entry, sum);
+    }
+}
+
+bool stats_is_per_unit(const struct stats_entry *entry)
+{
+    return (entry->spec.kind == STATS_VECTOR || entry->spec.kind == STATS_VECTOR_2D) &&
+           !entry->spec.subnames;
+}
+
+static void name_distribution_value(const struct stats_distribution *distribution, size_t index,
+                                    char name[STATS_NAME_SIZE])
+{
+    static const char *const moments[STATS_FIRST_BUCKET] = {"samples", "mean", "stdev", "sum",
+                                                            "squares"};
+    if (index < STATS_FIRST_BUCKET || index == STATS_FIRST_BUCKET + STATS_BUCKETS) {
+        (void)snprintf(name, STATS_NAME_SIZE, "%s",
+                       index < STATS_FIRST_BUCKET ? moments[index] : "overflows");
+        return;
+    }
+    size_t low = (index - STATS_FIRST_BUCKET) << distribution->shift;
+    size_t high = low + ((size_t)1 << distribution->shift) - 1;
+    if (low == high)
+        (void)snprintf(name, STATS_NAME_SIZE, "%zu", low);
+    else
+        (void)snprintf(name, STATS_NAME_SIZE, "%zu-%zu", low, high);
+}
+
+static void name_element(const char *const *names, size_t index, char name[STATS_NAME_SIZE])
+{
+    if (names)
+        (void)snprintf(name, STATS_NAME_SIZE, "%s", names[index]);
+    else
+        (void)snprintf(name, STATS_NAME_SIZE, "%zu", index);
+}
+
+void stats_row_name(const struct stats_entry *entry, size_t row, char name[STATS_NAME_SIZE])
+{
+    if (entry->spec.distribution)
+        name_distribution_value(entry->spec.distribution, row, name);
+    else
+        name_element(entry->spec.subnames, row, name);
+}
+
+void stats_value_name(const struct stats_entry *entry, size_t index,
+                      char name[STATS_VALUE_NAME_SIZE])
+{
+    char row[STATS_NAME_SIZE];
+    char column[STATS_NAME_SIZE];
+    stats_row_name(entry, index / entry->spec.columns, row);
+    name_element(entry->spec.y_subnames, index % entry->spec.columns, column);
+    if (entry->spec.kind == STATS_VECTOR_2D)
+        (void)snprintf(name, STATS_VALUE_NAME_SIZE, "%s_%s::%s", entry->path, row, column);
+    else if (entry->spec.kind == STATS_SCALAR || entry->spec.kind == STATS_FORMULA)
+        (void)snprintf(name, STATS_VALUE_NAME_SIZE, "%s", entry->path);
+    else
+        (void)snprintf(name, STATS_VALUE_NAME_SIZE, "%s::%s", entry->path, row);
+}
