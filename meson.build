@@ -9,6 +9,13 @@ add_project_arguments('-D_GNU_SOURCE', '-D_FILE_OFFSET_BITS=64',
   '-Wshadow', '-Wstrict-prototypes', '-Wmissing-prototypes', '-Wformat=2', '-Wvla',
   language: 'c')
 
+if get_option('fuzz')
+  sanitizers = ['-fsanitize=address,undefined', '-fno-sanitize-recover=all']
+  add_project_arguments(sanitizers, '-fsanitize=fuzzer-no-link',
+    '-DFUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION', language: 'c')
+  add_project_link_arguments(sanitizers, language: 'c')
+endif
+
 threads_dep = dependency('threads')
 math_dep = cc.find_library('m')
 dl_dep = cc.find_library('dl', required: false)
@@ -25,4 +32,6 @@ subdir('schema')
 subdir('lib')
 subdir('sim')
 subdir('cmd')
-subdir('tests')
+if get_option('tests')
+  subdir('tests')
+endif

@@ -1,7 +1,56 @@
+# Tests, fuzz targets and benchmarks are found by their names; see README.md.
+find_files = [find_program('sh'), '-c', 'cd "$0" && for f in $1; do [ ! -e "$f" ] || echo "$f"; done',
+  meson.current_source_dir()]
+found = {}
+foreach kind, pattern : {'support': 'support/*.c', 'checks': 'unit/*/*.c property/*.c',
+                         'fuzzers': 'fuzz/fuzz_*.c', 'benchmarks': 'bench/bench_*.c',
+                         'scripts': 'cli/test_*.py'}
+  found += {kind: run_command(find_files, pattern, check: true).stdout().split()}
+endforeach
+
 check_dep = dependency('check', required: false, disabler: true)
-foreach area : ['util', 'codec', 'io', 'accelsim', 'gem5', 'memcsv', 'analysis', 'gpu', 'config',
-                'cpu', 'stats', 'proto']
-  if fs.exists('unit' / area / 'meson.build')
-    subdir('unit' / area)
+product_deps = [tracepack_dep, get_variable('sim_dep', [])]
+support_dep = declare_dependency(
+  link_with: static_library('support', found['support'], dependencies: [tracepack_dep, check_dep],
+    build_by_default: false),
+  include_directories: include_directories('.'),
+  dependencies: [product_deps, jansson_dep])
+test_environment = {'TRACEPACK_BUILD': meson.project_build_root(),
+  'TRACEPACK_SOURCE': meson.project_source_root()}
+
+foreach source : found['checks']
+  folder = fs.parent(source)
+  if fs.name(source).startswith('test_')
+    sources = [source]
+    foreach helper : found['checks']
+      if fs.parent(helper) == folder and not fs.name(helper).startswith('test_')
+        sources += helper
+      endif
+    endforeach
+    name = fs.name(folder) + '_' + fs.stem(source).substring(5)
+    test(name, executable('test_' + name, sources, dependencies: [support_dep, check_dep]),
+      suite: source.split('/')[0], env: test_environment, timeout: 600)
   endif
+endforeach
+
+foreach source : found['fuzzers']
+  name = fs.stem(source)
+  if get_option('fuzz')
+    executable(name, source, dependencies: support_dep, link_args: '-fsanitize=fuzzer')
+  else
+    test(name, executable(name, source, 'fuzz/replay.c', dependencies: support_dep),
+      args: meson.current_source_dir() / 'fuzz/seeds' / name.substring(5), suite: 'fuzz',
+      timeout: 600)
+  endif
+endforeach
+
+foreach source : found['benchmarks']
+  executable(fs.stem(source), source, dependencies: support_dep)
+endforeach
+
+# The system's Python comes first: it is the one that sees the distribution's packages.
+python = find_program('/usr/bin/python3', 'python3', required: false, disabler: true)
+foreach script : found['scripts']
+  test('cli_' + fs.stem(script).substring(5), python, args: ['-m', 'pytest', '-q', files(script)],
+    suite: 'cli', env: test_environment, timeout: 900)
 endforeach
