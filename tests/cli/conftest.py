@@ -32,8 +32,8 @@ class Command:
         if input is None:
             options.setdefault("stdin", subprocess.DEVNULL)
         options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "timeout": 600, **options}
-        result = subprocess.run([self.path, *map(str, arguments)],
-                                input=input.encode() if isinstance(input, str) else input, **options)
+        data = input.encode() if isinstance(input, str) else input
+        result = subprocess.run([self.path, *map(str, arguments)], input=data, **options)
         if result.stderr is not None:
             result.stderr = result.stderr.decode(errors="replace")
         if result.stdout is not None and not binary:

@@ -12,11 +12,11 @@ Suite *test_suite(void);
 TCase *add_case(Suite *suite, const char *name);
 
 /* Fails, with the library's message, unless the call gives TPK_OK. */
-#define assert_ok(call, error)                                  \
-    do {                                                        \
-        if ((call) != TPK_OK) {                                 \
-            ck_abort_msg("%s: %s", #call, (error)->message);    \
-        }                                                       \
+#define assert_ok(call, error)                               \
+    do {                                                     \
+        if ((call) != TPK_OK) {                              \
+            ck_abort_msg("%s: %s", #call, (error)->message); \
+        }                                                    \
     } while (0)
 
 #define assert_contains(text, part) \
