@@ -1,0 +1,196 @@
+/* The GPU being simulated: every value parsed and checked. settings.h builds one from a preset,
+ * Accel-Sim's files and options. The comments give each field's option, less "-gpgpu_". */
+#ifndef SIM_GPU_CONFIG_CONFIG_H
+#define SIM_GPU_CONFIG_CONFIG_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* No valid configuration goes past these. */
+enum {
+    GPU_MAX_SMS = 1024,
+    GPU_MAX_WARPS_PER_SM = 128,
+    GPU_MAX_BLOCKS_PER_SM = 64,
+    GPU_MAX_SCHEDULERS = 16,
+    GPU_MAX_UNITS = 64,    /* of one class in an SM */
+    GPU_MAX_QUEUE = 65536, /* entries of any queue or MSHR table */
+    GPU_MAX_SLICES = 1024,
+    GPU_MAX_L1_BANKS = 32,
+    GPU_MAX_DRAM_BANKS = 64,
+    GPU_MAX_SHARED_OPTIONS = 16,
+    GPU_MAX_LATENCY = 100000, /* any one delay in cycles, but for the launch latencies */
+};
+
+/* The letters are those of Accel-Sim's cache string. */
+typedef struct gpu_cache_config {
+    bool enabled;          /* false for "none"; the other fields are then 0 */
+    bool sectored;         /* 128-byte lines of four sectors, else whole lines */
+    uint32_t sets;         /* a power of two */
+    uint32_t line_bytes;   /* 32, 64 or 128 */
+    uint32_t ways;         /* see gpu_l1_ways() */
+    char replacement;      /* L least recent, F first in */
+    char write_policy;     /* B back, T through, E evict, L local back and global evict */
+    char allocation;       /* m on miss, f on fill, s streaming */
+    char write_allocation; /* N none, W allocate, F fetch on write, L lazy fetch on read */
+    char set_index; /* L linear, X xor, P polynomial (16, 32 or 64 sets), H Fermi (32 or 64) */
+    uint32_t mshr_entries;
+    uint32_t mshr_merges;
+    uint32_t miss_queue;
+    uint32_t port_bytes;
+} gpu_cache_config;
+
+typedef enum gpu_unit {
+    GPU_UNIT_INT,
+    GPU_UNIT_SP,
+    GPU_UNIT_DP,
+    GPU_UNIT_SFU,
+    GPU_UNIT_TENSOR_CORE, /* "_tensor": no SASS opcode runs on it when unit 3 is enabled */
+    GPU_UNIT_BRANCH,      /* -specialized_unit_1 */
+    GPU_UNIT_TEXTURE,     /* 2 */
+    GPU_UNIT_TENSOR,      /* 3 */
+    GPU_UNIT_UNIFORM,     /* 4 */
+    GPU_UNIT_GMMA,        /* 5 */
+    GPU_UNIT_COUNT
+} gpu_unit;
+
+typedef struct gpu_unit_config {
+    uint32_t count;   /* per SM; 0 if absent (Accel-Sim then runs int on sp, and dp on sfu) */
+    uint32_t latency; /* -trace_opcode_latency_initiation_*; both at least 1 */
+    uint32_t interval;
+} gpu_unit_config;
+
+typedef enum gpu_scheduler { GPU_SCHEDULER_LRR, GPU_SCHEDULER_GTO } gpu_scheduler;
+
+typedef struct gpu_sm_config {
+    uint32_t threads;            /* shader_core_pipeline; a multiple of 32 */
+    uint32_t blocks;             /* shader_cta */
+    uint32_t registers;          /* shader_registers */
+    bool ignore_resource_limits; /* ignore_resources_limitation */
+
+    uint32_t schedulers;     /* num_sched_per_core */
+    gpu_scheduler scheduler; /* scheduler */
+    bool sub_cores;          /* sub_core_model */
+    uint32_t issue_width;    /* max_insn_issue_per_warp: 1 or 2 */
+    uint32_t fetch_width;    /* inst_fetch_throughput */
+    /* -tpk_dependent_issue_overhead: a result can be used latency + this after its producer issued.
+     * 5 in Accel-Sim. */
+    uint32_t dependent_issue_overhead;
+    gpu_unit_config units[GPU_UNIT_COUNT];
+    uint32_t operand_collectors;       /* operand_collector_num_units_gen */
+    uint32_t register_banks;           /* num_reg_banks */
+    uint32_t register_port_throughput; /* reg_file_port_throughput */
+
+    uint32_t shared_bytes;      /* shmem_size */
+    uint32_t shared_latency;    /* smem_latency */
+    uint32_t shared_banks;      /* shmem_num_banks */
+    bool local_memory_map;      /* local_mem_map */
+    uint32_t memory_unit_ports; /* mem_unit_ports */
+} gpu_sm_config;
+
+typedef struct gpu_l1_config {
+    gpu_cache_config cache; /* cache:dl1 */
+    uint32_t latency;       /* l1_latency */
+    uint32_t banks;         /* l1_banks; a power of two */
+    uint32_t bank_bytes;    /* l1_banks_byte_interleaving; a power of two */
+    uint32_t write_ratio;   /* l1_cache_write_ratio, percent */
+    bool skip_global;       /* gmem_skip_L1D */
+    bool flush;             /* flush_l1_cache */
+    bool adaptive;          /* adaptive_cache_config */
+    uint32_t unified_kib;   /* unified_l1d_size */
+    uint32_t shared_option_count;
+    uint32_t shared_options_kib[GPU_MAX_SHARED_OPTIONS]; /* shmem_option, ascending */
+} gpu_l1_config;
+
+typedef struct gpu_crossbar_config {
+    uint32_t flit_bytes;      /* -icnt_flit_size */
+    uint32_t input_buffer;    /* -icnt_in_buffer_limit */
+    uint32_t output_buffer;   /* -icnt_out_buffer_limit */
+    uint32_t ejection_buffer; /* n_cluster_ejection_buffer_size */
+    uint32_t response_buffer; /* n_ldst_response_buffer_size */
+} gpu_crossbar_config;
+
+typedef struct gpu_l2_config {
+    gpu_cache_config cache;       /* cache:dl2, one slice; disabled too by cache:dl2_texture_only */
+    uint32_t rop_latency;         /* l2_rop_latency */
+    bool flush;                   /* flush_l2_cache */
+    bool filled_by_copies;        /* perf_sim_memcpy */
+    uint32_t from_crossbar_queue; /* dram_partition_queues, in this order */
+    uint32_t to_dram_queue;
+    uint32_t from_dram_queue;
+    uint32_t to_crossbar_queue;
+} gpu_l2_config;
+
+typedef enum gpu_slice_hash {
+    GPU_SLICE_PLAIN,     /* memory_partition_indexing 0 */
+    GPU_SLICE_XOR,       /* 1; channels is a power of two */
+    GPU_SLICE_POLYNOMIAL /* 2 and 6; any number of slices, so also more than Accel-Sim's 64 */
+} gpu_slice_hash;
+
+/* channel = (address >> channel_bit) % channels. The masks apply to the address that is left. */
+typedef struct gpu_address_config {
+    uint32_t channels;           /* n_mem */
+    uint32_t slices_per_channel; /* n_sub_partition_per_mchannel; a power of two */
+    gpu_slice_hash slice_hash;
+    uint32_t channel_bit; /* mem_addr_mapping */
+    uint64_t bank_mask;
+    uint64_t row_mask;
+} gpu_address_config;
+
+/* dram_timing_opt, in DRAM cycles. */
+typedef struct gpu_dram_timing {
+    uint32_t banks, bank_groups; /* powers of two */
+    uint32_t ccd, rrd, rcd, ras, rp, rc, cl, wl, cdlr, wr, ccdl, rtpl;
+} gpu_dram_timing;
+
+typedef struct gpu_dram_config {
+    uint32_t latency; /* -dram_latency, core cycles */
+    gpu_dram_timing timing;
+    uint32_t bus_bytes;          /* dram_buswidth */
+    uint32_t chips;              /* n_mem_per_ctrlr */
+    uint32_t burst_length;       /* dram_burst_length */
+    uint32_t data_command_ratio; /* -dram_data_command_freq_ratio */
+    bool row_hits_first;         /* dram_scheduler */
+    uint32_t queue;              /* frfcfs_dram_sched_queue_size; 0 is unlimited */
+    uint32_t return_queue;       /* dram_return_queue_size; 0 is unlimited */
+    bool dual_bus;               /* -dram_dual_bus_interface */
+    bool group_from_low_bits;    /* -dram_bnkgrp_indexing_policy */
+    bool no_turnaround;          /* -dram_elimnate_rw_turnaround */
+    bool simple;                 /* simple_dram_model: only the latency, one access a cycle */
+} gpu_dram_config;
+
+/* clock_domains */
+typedef struct gpu_clocks {
+    double core_mhz, crossbar_mhz, l2_mhz, dram_mhz;
+} gpu_clocks;
+
+/* Over the whole run; 0 is no limit. */
+typedef struct gpu_limits {
+    uint64_t cycles;              /* max_cycle */
+    uint64_t thread_instructions; /* max_insn */
+    uint64_t issued_blocks;       /* max_cta */
+    uint64_t completed_blocks;    /* max_completed_cta */
+} gpu_limits;
+
+/* Plain data: copy it freely. */
+typedef struct gpu_config {
+    const char *preset;             /* such as "v100"; "custom" when files describe the whole GPU */
+    uint32_t sms;                   /* clusters * sms_per_cluster */
+    uint32_t clusters;              /* n_clusters */
+    uint32_t sms_per_cluster;       /* n_cores_per_cluster */
+    uint32_t kernel_launch_latency; /* kernel_launch_latency */
+    uint32_t block_launch_latency;  /* TB_launch_latency: added per block of the grid */
+    bool perfect_memory;            /* perfect_mem */
+    gpu_clocks clocks;
+    gpu_limits limits;
+    gpu_sm_config sm;
+    gpu_l1_config l1;
+    gpu_crossbar_config crossbar;
+    gpu_l2_config l2;
+    gpu_address_config address;
+    gpu_dram_config dram;
+} gpu_config;
+
+/* The ways left to L1 (at least 1) when the blocks on an SM hold `shared_bytes` in all. */
+uint32_t gpu_l1_ways(const gpu_l1_config *l1, uint64_t shared_bytes);
+
+#endif

@@ -1,0 +1,2 @@
+sim_sources += files('config.c', 'file.c', 'memory_values.c', 'options.c', 'presets.c', 'resolve.c',
+  'settings.c', 'values.c', '../../config_text.c')

@@ -1,0 +1,342 @@
+/* Every option of Accel-Sim 1.x and 2.0, with the value that it has when no file sets it. */
+#include "options.h"
+
+#include <strings.h>
+
+#define FIELD(member) offsetof(gpu_draft, config.member)
+
+#define PARSED(name, initial, parser, member)                                 \
+    {                                                                         \
+        name, initial, GPU_OPTION_MODELLED, parser, FIELD(member), 0, 0, NULL \
+    }
+#define FLAG(name, initial, member) PARSED(name, initial, gpu_parse_flag, member)
+#define COUNT(name, initial, member, minimum, maximum)                                             \
+    {                                                                                              \
+        name, initial, GPU_OPTION_MODELLED, gpu_parse_count, FIELD(member), minimum, maximum, NULL \
+    }
+#define POWER_OF_TWO(name, initial, member, maximum)                                           \
+    {                                                                                          \
+        name, initial, GPU_OPTION_MODELLED, gpu_parse_power_of_two, FIELD(member), 1, maximum, \
+            NULL                                                                               \
+    }
+#define DRAFT(name, initial, parser, member, maximum)                                             \
+    {                                                                                             \
+        name, initial, GPU_OPTION_MODELLED, parser, offsetof(gpu_draft, member), 0, maximum, NULL \
+    }
+#define TIMING(suffix, initial, unit)                                                 \
+    PARSED("trace_opcode_latency_initiation_" suffix, initial, gpu_parse_unit_timing, \
+           sm.units[unit])
+#define SPECIALIZED_UNIT(number, unit)                                              \
+    PARSED("specialized_unit_" number, "0,4,4,4,4,BRA", gpu_parse_specialized_unit, \
+           sm.units[unit]),                                                         \
+        TIMING("spec_op_" number, "4,4", unit)
+
+#define LEFT_OUT(name, initial, parser) LEFT_OUT_WITH(NULL, name, initial, parser)
+#define LEFT_OUT_WITH(gate, name, initial, parser)                         \
+    {                                                                      \
+        name, initial, GPU_OPTION_LEFT_OUT, parser, 0, 0, UINT32_MAX, gate \
+    }
+#define LEFT_OUT_COUNT(name, initial, minimum, maximum)                                \
+    {                                                                                  \
+        name, initial, GPU_OPTION_LEFT_OUT, gpu_parse_count, 0, minimum, maximum, NULL \
+    }
+#define COLLECTOR(what, initial)                                \
+    LEFT_OUT_WITH("gpgpu_enable_specialized_operand_collector", \
+                  "gpgpu_operand_collector_num_" what, initial, gpu_parse_count)
+#define COLLECTORS(unit, units, ports)                                   \
+    COLLECTOR("units_" unit, units), COLLECTOR("in_ports_" unit, ports), \
+        COLLECTOR("out_ports_" unit, ports)
+
+#define INERT(name, initial, parser)                           \
+    {                                                          \
+        name, initial, GPU_OPTION_INERT, parser, 0, 0, 0, NULL \
+    }
+#define INERT_FLAG(name, initial) INERT(name, initial, gpu_parse_flag)
+#define INERT_NUMBER(name, initial) INERT(name, initial, gpu_parse_integer)
+#define INERT_TEXT(name, initial) INERT(name, initial, gpu_parse_text)
+#define HYBRID_POWER(counter) INERT_FLAG("accelwattch_hybrid_perfsim_" counter, "0")
+#define SPARE_UNIT(number)                                   \
+    INERT_TEXT("specialized_unit_" number, "0,4,4,4,4,BRA"), \
+        INERT_TEXT("trace_opcode_latency_initiation_spec_op_" number, "4,4")
+
+enum { MAX_LAUNCH_LATENCY = 1000000000, MAX_BYTES = 1 << 30 };
+
+const gpu_option gpu_options[] = {
+    /* The whole GPU */
+    COUNT("gpgpu_n_clusters", "10", clusters, 1, GPU_MAX_SMS),
+    COUNT("gpgpu_n_cores_per_cluster", "3", sms_per_cluster, 1, GPU_MAX_SMS),
+    PARSED("gpgpu_clock_domains", "500.0:2000.0:2000.0:2000.0", gpu_parse_clocks, clocks),
+    COUNT("gpgpu_kernel_launch_latency", "0", kernel_launch_latency, 0, MAX_LAUNCH_LATENCY),
+    COUNT("gpgpu_TB_launch_latency", "0", block_launch_latency, 0, GPU_MAX_LATENCY),
+    PARSED("gpgpu_max_cycle", "0", gpu_parse_limit, limits.cycles),
+    PARSED("gpgpu_max_insn", "0", gpu_parse_limit, limits.thread_instructions),
+    PARSED("gpgpu_max_cta", "0", gpu_parse_limit, limits.issued_blocks),
+    PARSED("gpgpu_max_completed_cta", "0", gpu_parse_limit, limits.completed_blocks),
+    FLAG("gpgpu_perfect_mem", "0", perfect_memory),
+    DRAFT("gpgpu_compute_capability_major", "7", gpu_parse_count, capability_major, 99),
+    DRAFT("gpgpu_compute_capability_minor", "0", gpu_parse_count, capability_minor, 9),
+    LEFT_OUT("gpgpu_concurrent_kernel_sm", "0", gpu_parse_flag),
+    LEFT_OUT_WITH("gpgpu_concurrent_kernel_sm", "gpgpu_max_concurrent_kernel", "32",
+                  gpu_parse_count),
+    LEFT_OUT_COUNT("gpgpu_simt_core_sim_order", "1", 0, 1),
+    LEFT_OUT("resume_option", "0", gpu_parse_count),
+    LEFT_OUT_WITH("resume_option", "resume_kernel", "0", gpu_parse_count),
+    LEFT_OUT_WITH("resume_option", "resume_CTA", "0", gpu_parse_count),
+    LEFT_OUT("power_simulation_enabled", "0", gpu_parse_flag),
+
+    /* An SM */
+    PARSED("gpgpu_shader_core_pipeline", "1024:32", gpu_parse_threads, sm.threads),
+    COUNT("gpgpu_shader_cta", "32", sm.blocks, 1, GPU_MAX_BLOCKS_PER_SM),
+    COUNT("gpgpu_shader_registers", "8192", sm.registers, 1, MAX_BYTES),
+    FLAG("gpgpu_ignore_resources_limitation", "0", sm.ignore_resource_limits),
+    COUNT("gpgpu_num_sched_per_core", "1", sm.schedulers, 1, GPU_MAX_SCHEDULERS),
+    PARSED("gpgpu_scheduler", "gto", gpu_parse_scheduler, sm.scheduler),
+    FLAG("gpgpu_sub_core_model", "0", sm.sub_cores),
+    COUNT("gpgpu_max_insn_issue_per_warp", "2", sm.issue_width, 1, 2),
+    LEFT_OUT_WITH("gpgpu_max_insn_issue_per_warp", "gpgpu_dual_issue_diff_exec_units", "1",
+                  gpu_parse_flag),
+    COUNT("gpgpu_inst_fetch_throughput", "1", sm.fetch_width, 1, GPU_MAX_WARPS_PER_SM),
+    COUNT("tpk_dependent_issue_overhead", "5", sm.dependent_issue_overhead, 0, 1000),
+    COUNT("gpgpu_num_int_units", "0", sm.units[GPU_UNIT_INT].count, 0, GPU_MAX_UNITS),
+    TIMING("int", "4,1", GPU_UNIT_INT),
+    COUNT("gpgpu_num_sp_units", "1", sm.units[GPU_UNIT_SP].count, 1, GPU_MAX_UNITS),
+    TIMING("sp", "4,1", GPU_UNIT_SP),
+    COUNT("gpgpu_num_dp_units", "0", sm.units[GPU_UNIT_DP].count, 0, GPU_MAX_UNITS),
+    TIMING("dp", "4,1", GPU_UNIT_DP),
+    COUNT("gpgpu_num_sfu_units", "1", sm.units[GPU_UNIT_SFU].count, 1, GPU_MAX_UNITS),
+    TIMING("sfu", "4,1", GPU_UNIT_SFU),
+    COUNT("gpgpu_num_tensor_core_units", "0", sm.units[GPU_UNIT_TENSOR_CORE].count, 0,
+          GPU_MAX_UNITS),
+    TIMING("tensor", "4,1", GPU_UNIT_TENSOR_CORE),
+    SPECIALIZED_UNIT("1", GPU_UNIT_BRANCH),
+    SPECIALIZED_UNIT("2", GPU_UNIT_TEXTURE),
+    SPECIALIZED_UNIT("3", GPU_UNIT_TENSOR),
+    SPECIALIZED_UNIT("4", GPU_UNIT_UNIFORM),
+    SPECIALIZED_UNIT("5", GPU_UNIT_GMMA),
+    LEFT_OUT("gpgpu_pipeline_widths", "1,1,1,1,1,1,1,1,1,1,1,1,1", gpu_parse_numbers),
+    COUNT("gpgpu_num_reg_banks", "8", sm.register_banks, 1, 256),
+    COUNT("gpgpu_reg_file_port_throughput", "1", sm.register_port_throughput, 1, GPU_MAX_UNITS),
+    COUNT("gpgpu_operand_collector_num_units_gen", "0", sm.operand_collectors, 0, 256),
+    LEFT_OUT("gpgpu_operand_collector_num_in_ports_gen", "0", gpu_parse_count),
+    LEFT_OUT("gpgpu_operand_collector_num_out_ports_gen", "0", gpu_parse_count),
+    LEFT_OUT("gpgpu_enable_specialized_operand_collector", "1", gpu_parse_flag),
+    COLLECTORS("int", "0", "0"),
+    COLLECTORS("sp", "4", "1"),
+    COLLECTORS("dp", "0", "0"),
+    COLLECTORS("sfu", "4", "1"),
+    COLLECTORS("tensor_core", "4", "1"),
+    COLLECTORS("mem", "2", "1"),
+    LEFT_OUT_COUNT("gpgpu_opndcoll_model", "0", 0, 1),
+    LEFT_OUT("gpgpu_trywait_max_retries", "5", gpu_parse_count),
+    LEFT_OUT("gpgpu_trywait_retry_cycles", "200", gpu_parse_count),
+    LEFT_OUT("gpgpu_perfect_inst_const_cache", "0", gpu_parse_flag),
+    LEFT_OUT_WITH("gpgpu_perfect_inst_const_cache", "gpgpu_cache:il1", "4:256:4,L:R:f:N,A:2:32,4",
+                  gpu_parse_text),
+
+    /* Shared memory and L1 */
+    COUNT("gpgpu_shmem_size", "16384", sm.shared_bytes, 0, MAX_BYTES),
+    COUNT("gpgpu_smem_latency", "3", sm.shared_latency, 2, GPU_MAX_LATENCY),
+    COUNT("gpgpu_shmem_num_banks", "16", sm.shared_banks, 1, 1024),
+    LEFT_OUT("gpgpu_shmem_limited_broadcast", "1", gpu_parse_flag),
+    LEFT_OUT_COUNT("gpgpu_shmem_warp_parts", "2", 1, 32),
+    DRAFT("gpgpu_coalesce_arch", "13", gpu_parse_coalescer, coalescer, 1000),
+    FLAG("gpgpu_local_mem_map", "1", sm.local_memory_map),
+    COUNT("gpgpu_mem_unit_ports", "1", sm.memory_unit_ports, 1, GPU_MAX_UNITS),
+    PARSED("gpgpu_cache:dl1", "none", gpu_parse_cache, l1.cache),
+    COUNT("gpgpu_l1_latency", "1", l1.latency, 1, GPU_MAX_LATENCY),
+    POWER_OF_TWO("gpgpu_l1_banks", "1", l1.banks, GPU_MAX_L1_BANKS),
+    POWER_OF_TWO("gpgpu_l1_banks_byte_interleaving", "32", l1.bank_bytes, 65536),
+    LEFT_OUT_COUNT("gpgpu_l1_banks_hashing_function", "0", 0, 4),
+    COUNT("gpgpu_l1_cache_write_ratio", "0", l1.write_ratio, 0, 100),
+    FLAG("gpgpu_gmem_skip_L1D", "0", l1.skip_global),
+    FLAG("gpgpu_flush_l1_cache", "0", l1.flush),
+    FLAG("gpgpu_adaptive_cache_config", "0", l1.adaptive),
+    COUNT("gpgpu_unified_l1d_size", "0", l1.unified_kib, 0, 65536),
+    PARSED("gpgpu_shmem_option", "0", gpu_parse_shared_options, l1),
+
+    /* The crossbar */
+    LEFT_OUT_COUNT("network_mode", "1", 1, 2),
+    LEFT_OUT_WITH("network_mode", "inter_config_file", "mesh", gpu_parse_text),
+    COUNT("icnt_flit_size", "32", crossbar.flit_bytes, 1, 65536),
+    COUNT("icnt_in_buffer_limit", "64", crossbar.input_buffer, 1, GPU_MAX_QUEUE),
+    COUNT("icnt_out_buffer_limit", "64", crossbar.output_buffer, 1, GPU_MAX_QUEUE),
+    LEFT_OUT_COUNT("icnt_subnets", "2", 1, 2),
+    LEFT_OUT_COUNT("icnt_arbiter_algo", "1", 0, 1),
+    LEFT_OUT("icnt_grant_cycles", "1", gpu_parse_count),
+    COUNT("gpgpu_n_cluster_ejection_buffer_size", "8", crossbar.ejection_buffer, 1, GPU_MAX_QUEUE),
+    COUNT("gpgpu_n_ldst_response_buffer_size", "2", crossbar.response_buffer, 1, GPU_MAX_QUEUE),
+
+    /* L2 */
+    COUNT("gpgpu_n_mem", "8", address.channels, 1, GPU_MAX_SLICES),
+    POWER_OF_TWO("gpgpu_n_sub_partition_per_mchannel", "1", address.slices_per_channel,
+                 GPU_MAX_DRAM_BANKS),
+    PARSED("gpgpu_memory_partition_indexing", "0", gpu_parse_slice_hash, address.slice_hash),
+    PARSED("gpgpu_mem_addr_mapping", "NULL", gpu_parse_address_map, address),
+    PARSED("gpgpu_cache:dl2", "64:128:8,L:B:m:N,A:16:4,4", gpu_parse_cache, l2.cache),
+    DRAFT("gpgpu_cache:dl2_texture_only", "1", gpu_parse_flag, l2_for_textures_only, 0),
+    COUNT("gpgpu_l2_rop_latency", "85", l2.rop_latency, 0, GPU_MAX_LATENCY),
+    FLAG("gpgpu_flush_l2_cache", "0", l2.flush),
+    FLAG("gpgpu_perf_sim_memcpy", "1", l2.filled_by_copies),
+    PARSED("gpgpu_dram_partition_queues", "8:8:8:8", gpu_parse_l2_queues, l2),
+    LEFT_OUT("gpgpu_lrc_enabled", "0", gpu_parse_flag),
+    LEFT_OUT_WITH("gpgpu_lrc_enabled", "gpgpu_lrc_max_entries", "256", gpu_parse_count),
+    LEFT_OUT_WITH("gpgpu_lrc_enabled", "gpgpu_lrc_max_merged", "32", gpu_parse_count),
+    LEFT_OUT_COUNT("gpgpu_n_chiplet_partition", "1", 1, GPU_MAX_SLICES),
+    LEFT_OUT_WITH("gpgpu_n_chiplet_partition", "gpgpu_chiplet_interleave", "0", gpu_parse_count),
+    LEFT_OUT_WITH("gpgpu_n_chiplet_partition", "chiplet_mem_stride", "8192", gpu_parse_count),
+    LEFT_OUT_WITH("gpgpu_n_chiplet_partition", "chiplet_partition_stride", "8192", gpu_parse_count),
+    LEFT_OUT_WITH("gpgpu_n_chiplet_partition", "inter_chiplet_queue_size", "128", gpu_parse_count),
+    LEFT_OUT_WITH("gpgpu_n_chiplet_partition", "inter_chiplet_queue_latency", "100",
+                  gpu_parse_count),
+    LEFT_OUT("SST_mode", "0", gpu_parse_flag),
+
+    /* DRAM */
+    COUNT("dram_latency", "30", dram.latency, 0, GPU_MAX_LATENCY),
+    PARSED("gpgpu_dram_timing_opt", "4:2:8:12:21:13:34:9:4:5:13:1:0:0", gpu_parse_dram_timing,
+           dram.timing),
+    COUNT("gpgpu_dram_buswidth", "4", dram.bus_bytes, 1, 1024),
+    COUNT("gpgpu_n_mem_per_ctrlr", "1", dram.chips, 1, GPU_MAX_UNITS),
+    COUNT("gpgpu_dram_burst_length", "4", dram.burst_length, 1, 1024),
+    COUNT("dram_data_command_freq_ratio", "2", dram.data_command_ratio, 1, 1024),
+    FLAG("gpgpu_dram_scheduler", "1", dram.row_hits_first),
+    COUNT("gpgpu_frfcfs_dram_sched_queue_size", "0", dram.queue, 0, GPU_MAX_QUEUE),
+    COUNT("gpgpu_dram_return_queue_size", "0", dram.return_queue, 0, GPU_MAX_QUEUE),
+    FLAG("dram_dual_bus_interface", "0", dram.dual_bus),
+    FLAG("dram_bnkgrp_indexing_policy", "0", dram.group_from_low_bits),
+    LEFT_OUT_COUNT("dram_bnk_indexing_policy", "0", 0, 3),
+    FLAG("dram_elimnate_rw_turnaround", "0", dram.no_turnaround),
+    LEFT_OUT("dram_seperate_write_queue_enable", "0", gpu_parse_flag),
+    LEFT_OUT_WITH("dram_seperate_write_queue_enable", "dram_write_queue_size", "32:28:16",
+                  gpu_parse_text),
+    FLAG("gpgpu_simple_dram_model", "0", dram.simple),
+    LEFT_OUT("gpgpu_simple_dram_clock_multiplier", "1", gpu_parse_count),
+
+    /* Accel-Sim reads these only to run PTX or answer CUDA calls, or never. */
+    SPARE_UNIT("6"),
+    SPARE_UNIT("7"),
+    SPARE_UNIT("8"),
+    INERT_TEXT("cdp_latency", "7200,8000,100,12000,1600"),
+    INERT_NUMBER("checkpoint_CTA", "0"),
+    INERT_NUMBER("checkpoint_CTA_t", "0"),
+    INERT_NUMBER("checkpoint_insn_Y", "0"),
+    INERT_NUMBER("checkpoint_kernel", "1"),
+    INERT_NUMBER("checkpoint_option", "0"),
+    INERT_TEXT("gpgpu_cache:dl1PrefL1", "none"),
+    INERT_TEXT("gpgpu_cache:dl1PrefShared", "none"),
+    INERT_FLAG("gpgpu_cdp_enabled", "0"),
+    INERT_TEXT("gpgpu_const_cache:l1", "64:64:2,L:R:f:N,A:2:32,4"),
+    INERT_FLAG("gpgpu_experimental_lib_support", "0"),
+    INERT_NUMBER("gpgpu_heap_size_limit", "8388608"),
+    INERT_NUMBER("gpgpu_mem_address_mask", "0"),
+    INERT_NUMBER("gpgpu_num_cta_barriers", "16"),
+    INERT_NUMBER("gpgpu_num_mem_units", "1"),
+    INERT_NUMBER("gpgpu_occupancy_sm_number", "0"),
+    INERT_FLAG("gpgpu_ptx_convert_to_ptxplus", "0"),
+    INERT_NUMBER("gpgpu_ptx_force_max_capability", "0"),
+    INERT_TEXT("gpgpu_ptx_inst_debug_file", "inst_debug.txt"),
+    INERT_NUMBER("gpgpu_ptx_inst_debug_thread_uid", "1"),
+    INERT_FLAG("gpgpu_ptx_inst_debug_to_file", "0"),
+    INERT_NUMBER("gpgpu_ptx_instruction_classification", "0"),
+    INERT_FLAG("gpgpu_ptx_save_converted_ptxplus", "0"),
+    INERT_NUMBER("gpgpu_ptx_sim_mode", "0"),
+    INERT_FLAG("gpgpu_ptx_use_cuobjdump", "1"),
+    INERT_FLAG("gpgpu_reg_bank_use_warp_id", "0"),
+    INERT_NUMBER("gpgpu_registers_per_block", "8192"),
+    INERT_NUMBER("gpgpu_runtime_pending_launch_count_limit", "2048"),
+    INERT_NUMBER("gpgpu_runtime_sync_depth_limit", "2"),
+    INERT_NUMBER("gpgpu_shmem_per_block", "49152"),
+    INERT_NUMBER("gpgpu_shmem_sizeDefault", "16384"),
+    INERT_NUMBER("gpgpu_shmem_size_PrefL1", "16384"),
+    INERT_NUMBER("gpgpu_shmem_size_PrefShared", "16384"),
+    INERT_NUMBER("gpgpu_simd_model", "1"),
+    INERT_NUMBER("gpgpu_stack_size_limit", "1024"),
+    INERT_NUMBER("gpgpu_tensor_core_avail", "0"),
+    INERT_TEXT("gpgpu_tex_cache:l1", "8:128:5,L:R:m:N,F:128:4,128:2"),
+    INERT_FLAG("keep", "0"),
+    INERT_FLAG("l2_ideal", "0"),
+    INERT_TEXT("ptx_opcode_initiation_dp", "8,8,8,8,130"),
+    INERT_TEXT("ptx_opcode_initiation_fp", "1,1,1,1,5"),
+    INERT_TEXT("ptx_opcode_initiation_int", "1,1,4,4,32,4"),
+    INERT_TEXT("ptx_opcode_initiation_sfu", "8"),
+    INERT_TEXT("ptx_opcode_initiation_tensor", "64"),
+    INERT_TEXT("ptx_opcode_latency_dp", "8,8,8,8,335"),
+    INERT_TEXT("ptx_opcode_latency_fp", "1,1,1,1,30"),
+    INERT_TEXT("ptx_opcode_latency_int", "1,1,19,25,145,32"),
+    INERT_TEXT("ptx_opcode_latency_sfu", "8"),
+    INERT_TEXT("ptx_opcode_latency_tesnor", "64"),
+    INERT_FLAG("save_embedded_ptx", "0"),
+
+    /* Power, which is not simulated */
+    HYBRID_POWER("CC_ACC"),
+    HYBRID_POWER("CYCLES"),
+    HYBRID_POWER("DRAM_RD"),
+    HYBRID_POWER("DRAM_WR"),
+    HYBRID_POWER("L1_RH"),
+    HYBRID_POWER("L1_RM"),
+    HYBRID_POWER("L1_WH"),
+    HYBRID_POWER("L1_WM"),
+    HYBRID_POWER("L2_RH"),
+    HYBRID_POWER("L2_RM"),
+    HYBRID_POWER("L2_WH"),
+    HYBRID_POWER("L2_WM"),
+    HYBRID_POWER("NOC"),
+    HYBRID_POWER("NUM_SM_IDLE"),
+    HYBRID_POWER("PIPE_DUTY"),
+    HYBRID_POWER("SHARED_ACC"),
+    HYBRID_POWER("VOLTAGE"),
+    INERT_TEXT("accelwattch_xml_file", "accelwattch_sass_sim.xml"),
+    INERT_FLAG("aggregate_power_stats", "0"),
+    INERT_FLAG("dvfs_enabled", "0"),
+    INERT_FLAG("gpgpu_clock_gated_lanes", "0"),
+    INERT_FLAG("gpgpu_clock_gated_reg_file", "0"),
+    INERT_TEXT("hw_perf_bench_name", ""),
+    INERT_TEXT("hw_perf_file_name", "hw_perf.csv"),
+    INERT_NUMBER("n_regfile_gating_group", "4"),
+    INERT_FLAG("power_per_cycle_dump", "0"),
+    INERT_NUMBER("power_simulation_mode", "0"),
+    INERT_FLAG("power_trace_enabled", "0"),
+    INERT_NUMBER("power_trace_zlevel", "6"),
+    INERT_FLAG("steady_power_levels_enabled", "0"),
+    INERT_TEXT("steady_state_definition", "8:4"),
+
+    /* Accel-Sim's own logs and checks */
+    INERT_FLAG("enable_ptx_file_line_stats", "1"),
+    INERT_NUMBER("gpgpu_cflog_interval", "0"),
+    INERT_FLAG("gpgpu_deadlock_detect", "1"),
+    INERT_FLAG("gpgpu_mem_addr_test", "0"),
+    INERT_NUMBER("gpgpu_memlatency_stat", "0"),
+    INERT_TEXT("gpgpu_runtime_stat", "10000:0"),
+    INERT_NUMBER("gpgpu_warp_issue_shader", "0"),
+    INERT_NUMBER("gpgpu_warpdistro_shader", "-1"),
+    INERT_NUMBER("icnt_verbose", "0"),
+    INERT_NUMBER("liveness_message_freq", "1"),
+    INERT_TEXT("ptx_line_stats_filename", "gpgpu_inst_stats.txt"),
+    INERT_TEXT("trace_components", "none"),
+    INERT_FLAG("trace_enabled", "0"),
+    INERT_NUMBER("trace_sampling_core", "0"),
+    INERT_NUMBER("trace_sampling_memory_partition", "-1"),
+    INERT_FLAG("visualizer_enabled", "1"),
+    INERT_TEXT("visualizer_outputfile", "NULL"),
+    INERT_NUMBER("visualizer_zlevel", "6"),
+};
+
+const size_t gpu_option_count = sizeof gpu_options / sizeof gpu_options[0];
+
+const gpu_option *gpu_option_find(const char *name)
+{
+    for (size_t i = 0; i < gpu_option_count; i++) {
+        if (strcasecmp(gpu_options[i].name, name) == 0) {
+            return &gpu_options[i];
+        }
+    }
+    return NULL;
+}
+
+gpu_verdict gpu_option_apply(const gpu_option *option, const char *text, gpu_draft *draft,
+                             char *reason)
+{
+    gpu_draft unused;
+    void *field =
+        option->role == GPU_OPTION_MODELLED ? (char *)draft + option->offset : (char *)&unused;
+    return option->parse(option, text, field, reason);
+}
