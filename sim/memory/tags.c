@@ -1,0 +1,159 @@
+#include "memory/tags.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { FIRST_BUCKET_BITS = 6, BUCKETS_PER_LINE = 4 };
+
+static size_t bucket_count(const struct cache_tags *tags)
+{
+    return (size_t)1 << (64 - tags->bucket_shift);
+}
+
+static void chain(struct cache_tags *tags, uint32_t index)
+{
+    uint32_t *bucket = cache_tags_bucket(tags, tags->lines[index].tag);
+    tags->lines[index].chain = *bucket;
+    *bucket = index;
+}
+
+static void unchain(struct cache_tags *tags, uint32_t index)
+{
+    uint32_t *link = cache_tags_bucket(tags, tags->lines[index].tag);
+    while (*link != index) {
+        link = &tags->lines[*link].chain;
+    }
+    *link = tags->lines[index].chain;
+}
+
+/* The buckets end where the lines begin, so that a nearly empty cache lies in one page. */
+static void rehash(struct cache_tags *tags, uint32_t bucket_shift)
+{
+    tags->bucket_shift = bucket_shift;
+    tags->buckets = (uint32_t *)tags->sets - bucket_count(tags);
+    memset(tags->buckets, 0, bucket_count(tags) * sizeof *tags->buckets);
+    for (uint32_t index = 1; index <= tags->used; index++) {
+        chain(tags, index);
+    }
+}
+
+bool cache_tags_init(struct cache_tags *tags, uint32_t sets, uint32_t ways)
+{
+    size_t lines = (size_t)sets * ways;
+    size_t buckets = (size_t)1 << FIRST_BUCKET_BITS;
+    while (buckets * 2 <= lines * BUCKETS_PER_LINE) {
+        buckets *= 2;
+    }
+    size_t bucket_bytes = buckets * sizeof *tags->buckets;
+    size_t set_bytes = ((size_t)sets + sets % 2) * sizeof *tags->sets;
+    char *memory = malloc(bucket_bytes + set_bytes + (lines + 1) * sizeof *tags->lines);
+    *tags = (struct cache_tags){.set_count = sets, .memory = memory};
+    if (memory == NULL) {
+        return false;
+    }
+    tags->sets = (void *)(memory + bucket_bytes);
+    tags->lines = (void *)(memory + bucket_bytes + set_bytes);
+    cache_tags_clear(tags, ways);
+    return true;
+}
+
+void cache_tags_free(struct cache_tags *tags)
+{
+    free(tags->memory);
+    tags->memory = NULL;
+}
+
+void cache_tags_clear(struct cache_tags *tags, uint32_t ways)
+{
+    tags->ways = ways;
+    tags->used = 0;
+    memset(tags->sets, 0, tags->set_count * sizeof *tags->sets);
+    rehash(tags, 64 - FIRST_BUCKET_BITS);
+}
+
+static uint32_t *oldest_of(struct cache_tags *tags, uint32_t list)
+{
+    return &tags->sets[list / 2].oldest[list % 2];
+}
+
+static void append(struct cache_tags *tags, uint32_t index, uint32_t list)
+{
+    struct cache_line *line = &tags->lines[index];
+    uint32_t *oldest = oldest_of(tags, list);
+    line->list = list;
+    if (*oldest == 0) {
+        *oldest = line->older = line->newer = index;
+        return;
+    }
+    line->newer = *oldest;
+    line->older = tags->lines[*oldest].older;
+    tags->lines[line->older].newer = index;
+    tags->lines[line->newer].older = index;
+}
+
+void cache_tags_relist(struct cache_tags *tags, uint32_t index, uint32_t list)
+{
+    const struct cache_line *line = &tags->lines[index];
+    uint32_t *oldest = oldest_of(tags, line->list);
+    if (*oldest == index) {
+        *oldest = line->newer;
+        if (line->list == list) {
+            return; /* turning the circle has made it the newest */
+        }
+        if (line->newer == index) {
+            *oldest = 0;
+        }
+    }
+    tags->lines[line->older].newer = line->newer;
+    tags->lines[line->newer].older = line->older;
+    append(tags, index, list);
+}
+
+static uint32_t oldest_without(const struct cache_tags *tags, uint32_t first, uint8_t dirty_mask)
+{
+    uint32_t index = first;
+    while (index != 0) {
+        const struct cache_line *line = &tags->lines[index];
+        if ((line->pending | (line->dirty & dirty_mask)) == 0) {
+            break;
+        }
+        index = line->newer == first ? 0 : line->newer;
+    }
+    return index;
+}
+
+/* Dirty lines that reach the old end wait on a list of their own, so no search passes them twice.
+ */
+uint32_t cache_tags_victim(struct cache_tags *tags, uint32_t set, bool spare_dirty)
+{
+    const uint32_t *oldest = tags->sets[set].oldest;
+    if (!spare_dirty) {
+        uint32_t spared = oldest_without(tags, oldest[1], 0);
+        return spared != 0 ? spared : oldest_without(tags, oldest[0], 0);
+    }
+    while (oldest[0] != 0 && tags->lines[oldest[0]].dirty != 0) {
+        cache_tags_relist(tags, oldest[0], set * 2 + 1);
+    }
+    return oldest_without(tags, oldest[0], UINT8_MAX);
+}
+
+uint32_t cache_tags_install(struct cache_tags *tags, uint32_t set, uint32_t victim, uint64_t tag)
+{
+    uint32_t index = victim;
+    if (victim != 0) {
+        unchain(tags, victim);
+        cache_tags_relist(tags, victim, set * 2);
+    } else {
+        if ((size_t)(tags->used + 1) * BUCKETS_PER_LINE >= bucket_count(tags) * 2) {
+            rehash(tags, tags->bucket_shift - 1);
+        }
+        index = ++tags->used;
+        tags->sets[set].filled++;
+        append(tags, index, set * 2);
+    }
+    struct cache_line *line = &tags->lines[index];
+    line->tag = tag;
+    line->valid = line->pending = line->dirty = 0;
+    chain(tags, index);
+    return index;
+}

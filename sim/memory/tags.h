@@ -1,0 +1,89 @@
+/* The tag array of a set-associative cache, for any line size and associativity.
+ *
+ * Lines are found through a hash table, so a lookup costs the same with 512 ways as with 4, and
+ * needs no set index. Memory is touched only as lines come into use. */
+#ifndef SIM_MEMORY_TAGS_H
+#define SIM_MEMORY_TAGS_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+enum { CACHE_SECTORS = 4 };
+
+/* A cache without sectors uses sector 0 alone. */
+struct cache_line {
+    uint64_t tag;   /* the address divided by the line size */
+    uint32_t chain; /* the next line in its hash bucket */
+    uint32_t older;
+    uint32_t newer;
+    uint32_t list; /* twice its set, plus one while it is spared */
+    uint8_t valid; /* these three have a bit per sector */
+    uint8_t pending;
+    uint8_t dirty;
+    uint8_t readers[CACHE_SECTORS]; /* that wait for a pending sector */
+    uint32_t detail[CACHE_SECTORS]; /* the owner's own */
+};
+
+struct cache_set {
+    uint32_t oldest[2]; /* of the circular lists of ordinary and of spared lines */
+    uint32_t filled;
+};
+
+/* Lines are numbered from 1; 0 means none. */
+struct cache_tags {
+    struct cache_line *lines;
+    uint32_t *buckets;
+    struct cache_set *sets;
+    uint32_t bucket_shift;
+    uint32_t used;
+    uint32_t set_count;
+    uint32_t ways;
+    void *memory;
+};
+
+/* Returns false if memory runs out. */
+bool cache_tags_init(struct cache_tags *tags, uint32_t sets, uint32_t ways);
+void cache_tags_free(struct cache_tags *tags);
+
+/* Empties the cache and gives it `ways` ways, at most those that it was made with. */
+void cache_tags_clear(struct cache_tags *tags, uint32_t ways);
+
+static inline uint32_t *cache_tags_bucket(const struct cache_tags *tags, uint64_t tag)
+{
+    return &tags->buckets[(tag * UINT64_C(0x9e3779b97f4a7c15)) >> tags->bucket_shift];
+}
+
+static inline uint32_t cache_tags_find(const struct cache_tags *tags, uint64_t tag)
+{
+    uint32_t index = *cache_tags_bucket(tags, tag);
+    while (index != 0 && tags->lines[index].tag != tag) {
+        index = tags->lines[index].chain;
+    }
+    return index;
+}
+
+/* Takes a line off its list and makes it the newest of `list`. */
+void cache_tags_relist(struct cache_tags *tags, uint32_t index, uint32_t list);
+
+/* Makes a line the last of its set to be replaced. Without these calls the order is FIFO. */
+static inline void cache_tags_touch(struct cache_tags *tags, uint32_t index)
+{
+    const struct cache_line *line = &tags->lines[index];
+    if (line->newer != tags->sets[line->list / 2].oldest[0]) {
+        cache_tags_relist(tags, index, line->list & ~1U);
+    }
+}
+
+static inline bool cache_tags_has_room(const struct cache_tags *tags, uint32_t set)
+{
+    return tags->sets[set].filled < tags->ways;
+}
+
+/* The oldest line of a full set that has no pending sector and, with `spare_dirty`, no dirty one.
+ * Returns 0 if there is none. */
+uint32_t cache_tags_victim(struct cache_tags *tags, uint32_t set, bool spare_dirty);
+
+/* Puts a line with no sectors in place of `victim`, or in a set with room if `victim` is 0. */
+uint32_t cache_tags_install(struct cache_tags *tags, uint32_t set, uint32_t victim, uint64_t tag);
+
+#endif
