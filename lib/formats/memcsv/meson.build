@@ -1,1 +1,1 @@
-library_sources += files('format.c')
+library_sources += files('counter.c', 'format.c')
