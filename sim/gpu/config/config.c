@@ -38,9 +38,9 @@ static bool check_sms(const gpu_config *config, gpu_conflict *conflict)
         return CONFLICT(conflict, "gpgpu_n_clusters", "gpgpu_n_cores_per_cluster", NULL,
                         "that is %" PRIu32 " SMs, and the limit is %d", config->sms, GPU_MAX_SMS);
     }
-    if (sm->sub_cores && sm->register_banks < sm->schedulers) {
-        return CONFLICT(conflict, "gpgpu_num_reg_banks", "gpgpu_num_sched_per_core",
-                        "gpgpu_sub_core_model", "each scheduler needs a register bank of its own");
+    if (sm->register_banks < sm->schedulers) {
+        return CONFLICT(conflict, "gpgpu_num_reg_banks", "gpgpu_num_sched_per_core", NULL,
+                        "each scheduler needs a register bank of its own");
     }
     return true;
 }
@@ -117,16 +117,4 @@ bool gpu_draft_finish(gpu_draft *draft, gpu_conflict *conflict)
     }
     return check_sms(config, conflict) && check_l1(config, conflict) &&
            check_l2(config, conflict) && check_dram(config, conflict);
-}
-
-const char *gpu_config_caveat(const gpu_config *config, const char **option)
-{
-    const gpu_l1_config *l1 = &config->l1;
-    if (l1->adaptive && l1->cache.enabled &&
-        l1->shared_options_kib[l1->shared_option_count - 1] >= l1->unified_kib) {
-        *option = "gpgpu_unified_l1d_size";
-        return "is within reach of -gpgpu_shmem_option; a kernel whose shared memory takes it all "
-               "keeps one way of L1";
-    }
-    return NULL;
 }

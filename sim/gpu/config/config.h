@@ -9,16 +9,17 @@
 /* No valid configuration goes past these. */
 enum {
     GPU_MAX_SMS = 1024,
-    GPU_MAX_WARPS_PER_SM = 128,
+    GPU_MAX_WARPS_PER_SM = 64,
     GPU_MAX_BLOCKS_PER_SM = 64,
-    GPU_MAX_SCHEDULERS = 16,
+    GPU_MAX_SCHEDULERS = 8,
     GPU_MAX_UNITS = 64,    /* of one class in an SM */
     GPU_MAX_QUEUE = 65536, /* entries of any queue or MSHR table */
     GPU_MAX_SLICES = 1024,
     GPU_MAX_L1_BANKS = 32,
     GPU_MAX_DRAM_BANKS = 64,
     GPU_MAX_SHARED_OPTIONS = 16,
-    GPU_MAX_LATENCY = 100000, /* any one delay in cycles, but for the launch latencies */
+    GPU_MAX_SM_LATENCY = 1000, /* of a unit, L1 or shared memory */
+    GPU_MAX_LATENCY = 100000,  /* of any other delay, but for the launch latency */
 };
 
 /* The letters are those of Accel-Sim's cache string. */
@@ -69,9 +70,6 @@ typedef struct gpu_sm_config {
 
     uint32_t schedulers;     /* num_sched_per_core */
     gpu_scheduler scheduler; /* scheduler */
-    bool sub_cores;          /* sub_core_model */
-    uint32_t issue_width;    /* max_insn_issue_per_warp: 1 or 2 */
-    uint32_t fetch_width;    /* inst_fetch_throughput */
     /* -tpk_dependent_issue_overhead: a result can be used latency + this after its producer issued.
      * 5 in Accel-Sim. */
     uint32_t dependent_issue_overhead;
@@ -80,11 +78,10 @@ typedef struct gpu_sm_config {
     uint32_t register_banks;           /* num_reg_banks */
     uint32_t register_port_throughput; /* reg_file_port_throughput */
 
-    uint32_t shared_bytes;      /* shmem_size */
-    uint32_t shared_latency;    /* smem_latency */
-    uint32_t shared_banks;      /* shmem_num_banks */
-    bool local_memory_map;      /* local_mem_map */
-    uint32_t memory_unit_ports; /* mem_unit_ports */
+    uint32_t shared_bytes;   /* shmem_size */
+    uint32_t shared_latency; /* smem_latency */
+    uint32_t shared_banks;   /* shmem_num_banks */
+    bool local_memory_map;   /* local_mem_map */
 } gpu_sm_config;
 
 typedef struct gpu_l1_config {
@@ -102,11 +99,8 @@ typedef struct gpu_l1_config {
 } gpu_l1_config;
 
 typedef struct gpu_crossbar_config {
-    uint32_t flit_bytes;      /* -icnt_flit_size */
-    uint32_t input_buffer;    /* -icnt_in_buffer_limit */
-    uint32_t output_buffer;   /* -icnt_out_buffer_limit */
-    uint32_t ejection_buffer; /* n_cluster_ejection_buffer_size */
-    uint32_t response_buffer; /* n_ldst_response_buffer_size */
+    uint32_t input_buffer;  /* -icnt_in_buffer_limit */
+    uint32_t output_buffer; /* -icnt_out_buffer_limit */
 } gpu_crossbar_config;
 
 typedef struct gpu_l2_config {
@@ -114,10 +108,8 @@ typedef struct gpu_l2_config {
     uint32_t rop_latency;         /* l2_rop_latency */
     bool flush;                   /* flush_l2_cache */
     bool filled_by_copies;        /* perf_sim_memcpy */
-    uint32_t from_crossbar_queue; /* dram_partition_queues, in this order */
+    uint32_t from_crossbar_queue; /* the first two of dram_partition_queues */
     uint32_t to_dram_queue;
-    uint32_t from_dram_queue;
-    uint32_t to_crossbar_queue;
 } gpu_l2_config;
 
 typedef enum gpu_slice_hash {

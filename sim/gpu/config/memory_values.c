@@ -6,7 +6,7 @@
 
 #include "options.h"
 
-enum { SECTORED_LINE_BYTES = 128, MAX_SETS = 1 << 20, MAX_WAYS = 8192 };
+enum { SECTORED_LINE_BYTES = 128, MAX_SETS = 1 << 20, MAX_WAYS = 8192, SHIPPED_QUEUE = 64 };
 
 /* The fields of a cache string, in order. Those from FIFO on are optional. */
 enum {
@@ -169,8 +169,10 @@ gpu_verdict gpu_parse_l2_queues(const gpu_option *option, const char *text, void
     gpu_l2_config *l2 = field;
     l2->from_crossbar_queue = sizes[0];
     l2->to_dram_queue = sizes[1];
-    l2->from_dram_queue = sizes[2];
-    l2->to_crossbar_queue = sizes[3];
+    if (sizes[2] != SHIPPED_QUEUE || sizes[3] != SHIPPED_QUEUE) {
+        return gpu_judge(GPU_VALUE_APPROXIMATED, reason,
+                         "is followed in part: the last two queues are not modelled");
+    }
     return GPU_VALUE_EXACT;
 }
 

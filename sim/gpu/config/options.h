@@ -84,8 +84,11 @@ typedef struct gpu_conflict {
     char reason[GPU_REASON_BYTES];
 } gpu_conflict;
 
-/* A remark on a configuration that works, or NULL. `option` receives the name that it is about. */
-const char *gpu_config_caveat(const gpu_config *config, const char **option);
+/* Calls `visit` for each option of a working GPU that the model follows only in part. `shipped` is
+ * the preset most like it. */
+typedef void gpu_caveat_visitor(void *context, const char *option, const char *remark);
+void gpu_visit_caveats(const gpu_config *config, const gpu_config *shipped,
+                       gpu_caveat_visitor *visit, void *context);
 
 /* Derives the remaining fields. False, with `conflict` filled, if such a GPU cannot work. */
 bool gpu_draft_finish(gpu_draft *draft, gpu_conflict *conflict);

@@ -40,18 +40,21 @@ static bool is_as_shipped(const gpu_settings *settings, const gpu_option *option
     return gpu_values_equal(value_of(settings, option), gpu_preset_value(settings->base, option));
 }
 
+static const char *source_of(const gpu_settings *settings, const gpu_option *option)
+{
+    const gpu_setting *setting = setting_of(settings, option);
+    if (setting->value != NULL) {
+        return setting->place != NULL ? setting->place : "command line";
+    }
+    return falls_back_on_preset(settings, option) ? settings->base->name : "Accel-Sim's default";
+}
+
 /* "-name value (where it was set)" */
 static const char *cite(const gpu_settings *settings, const gpu_option *option,
                         char citation[CITATION_BYTES])
 {
-    const gpu_setting *setting = setting_of(settings, option);
-    const char *place = setting->place != NULL ? setting->place : "command line";
-    if (setting->value == NULL) {
-        place =
-            falls_back_on_preset(settings, option) ? settings->base->name : "Accel-Sim's default";
-    }
     (void)snprintf(citation, CITATION_BYTES, "-%s %.120s (%s)", option->name,
-                   value_of(settings, option), place);
+                   value_of(settings, option), source_of(settings, option));
     return citation;
 }
 
@@ -169,22 +172,20 @@ static tpk_status apply_option(gpu_settings *settings, const gpu_option *option,
     return TPK_OK;
 }
 
-/* People enlarge L1 through its cache string, which Accel-Sim too overrules without a word. */
-static void note_overruled_ways(gpu_settings *settings, const gpu_l1_config *l1)
+static void note_caveat(void *settings, const char *option, const char *remark)
 {
-    const gpu_option *option = gpu_option_find("gpgpu_cache:dl1");
-    const gpu_cache_config *given = &l1->cache;
-    gpu_draft shipped;
+    note_option(settings, gpu_option_find(option), remark);
+}
+
+static void note_caveats(gpu_settings *settings, const gpu_config *config)
+{
+    gpu_draft shipped = {0};
     char reason[GPU_REASON_BYTES];
-    gpu_option_apply(option, gpu_preset_value(settings->base, option), &shipped, reason);
-    if (l1->adaptive && given->enabled &&
-        is_as_shipped(settings, gpu_option_find("gpgpu_unified_l1d_size")) &&
-        (uint64_t)given->ways * given->sets !=
-            (uint64_t)shipped.config.l1.cache.ways * shipped.config.l1.cache.sets) {
-        note_option(settings, option,
-                    "does not set L1's size: with -gpgpu_adaptive_cache_config 1, "
-                    "-gpgpu_unified_l1d_size does");
+    for (size_t i = 0; i < gpu_option_count; i++) {
+        gpu_option_apply(&gpu_options[i], gpu_preset_value(settings->base, &gpu_options[i]),
+                         &shipped, reason);
     }
+    gpu_visit_caveats(config, &shipped.config, note_caveat, settings);
 }
 
 tpk_status gpu_settings_resolve(gpu_settings *settings, uint32_t sm_version, gpu_config *config,
@@ -202,12 +203,7 @@ tpk_status gpu_settings_resolve(gpu_settings *settings, uint32_t sm_version, gpu
     if (!gpu_draft_finish(&draft, &conflict)) {
         return refuse_conflict(settings, &conflict, error);
     }
-    note_overruled_ways(settings, &draft.config.l1);
-    const char *subject = NULL;
-    const char *caveat = gpu_config_caveat(&draft.config, &subject);
-    if (caveat != NULL) {
-        note_option(settings, gpu_option_find(subject), caveat);
-    }
+    note_caveats(settings, &draft.config);
     *config = draft.config;
     return settings->notes.failed ? tpk_fail_memory(error) : TPK_OK;
 }
@@ -220,8 +216,15 @@ const char *gpu_settings_machine(const gpu_settings *settings)
 void gpu_settings_visit_options(const gpu_settings *settings, gpu_option_visitor *visit,
                                 void *context)
 {
-    for (size_t i = 0; i < gpu_option_count; i++) {
-        visit(context, gpu_options[i].name, value_of(settings, &gpu_options[i]));
+    static const char *const roles[] = {[GPU_OPTION_MODELLED] = "",
+                                        [GPU_OPTION_LEFT_OUT] = "; not modelled",
+                                        [GPU_OPTION_INERT] = "; no effect on traces"};
+    for (const gpu_option *option = gpu_options; option < gpu_options + gpu_option_count;
+         option++) {
+        char remark[CITATION_BYTES];
+        (void)snprintf(remark, sizeof remark, "%.500s%s", source_of(settings, option),
+                       roles[option->role]);
+        visit(context, option->name, value_of(settings, option), remark);
     }
 }
 

@@ -31,8 +31,10 @@ tpk_status gpu_settings_resolve(gpu_settings *settings, uint32_t sm_version, gpu
 /* Names the GPU, as in "a100" or "a100 with small.config and 2 options". The settings own it. */
 const char *gpu_settings_machine(const gpu_settings *settings);
 
-/* Every option, without its dash, and the value in force. */
-typedef void gpu_option_visitor(void *context, const char *name, const char *value);
+/* Every option, without its dash, and the value in force. The remark says where that came from, and
+ * whether the model uses it. */
+typedef void gpu_option_visitor(void *context, const char *name, const char *value,
+                                const char *remark);
 void gpu_settings_visit_options(const gpu_settings *settings, gpu_option_visitor *visit,
                                 void *context);
 

@@ -206,9 +206,10 @@ gpu_verdict gpu_parse_unit_timing(const gpu_option *option, const char *text, vo
 {
     (void)option;
     uint32_t numbers[2];
-    if (gpu_read_numbers(text, ',', GPU_MAX_LATENCY, numbers, 2) != 2 || numbers[0] == 0) {
+    if (gpu_read_numbers(text, ',', GPU_MAX_SM_LATENCY, numbers, 2) != 2 || numbers[0] == 0) {
         return gpu_judge(GPU_VALUE_BAD, reason,
-                         "must be LATENCY,INTERVAL, with a latency from 1 to %d", GPU_MAX_LATENCY);
+                         "must be LATENCY,INTERVAL, with a latency from 1 to %d",
+                         GPU_MAX_SM_LATENCY);
     }
     if (numbers[1] > numbers[0]) {
         return gpu_judge(GPU_VALUE_BAD, reason, "has an interval longer than its latency");
