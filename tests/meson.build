@@ -44,6 +44,8 @@ foreach source : found['fuzzers']
   endif
 endforeach
 
+executable('generate', 'bench/generator/main.c', 'bench/generator/program.c',
+  'bench/generator/text.c', 'bench/generator/warp.c', dependencies: tracepack_dep)
 foreach source : found['benchmarks']
   executable(fs.stem(source), source, dependencies: support_dep)
 endforeach
