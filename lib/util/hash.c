@@ -14,7 +14,7 @@ uint64_t tpk_hash(const void *data, size_t size, uint64_t seed)
 uint64_t tpk_hash_op(const tpk_gpu_op *op, uint64_t opcode_hash)
 {
     enum { FIELD_WORDS = 6 };
-    uint64_t words[FIELD_WORDS + sizeof op->registers / sizeof(uint64_t)] = {
+    uint64_t words[FIELD_WORDS + TPK_MAX_REGISTERS / 4] = {
         opcode_hash,
         op->pc,
         op->flags | (uint64_t)op->width << 32,

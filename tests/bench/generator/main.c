@@ -54,14 +54,19 @@ static bool parse_number(const char *text, uint64_t *value)
 
 static bool parse_options(job *task, int argc, char **argv)
 {
-    static const struct option options[] = {
-        {"kernels", 1, NULL, KERNELS},   {"programs", 1, NULL, PROGRAMS},
-        {"blocks", 1, NULL, BLOCKS},     {"size", 1, NULL, SIZE},
-        {"warps", 1, NULL, WARPS},       {"length", 1, NULL, LENGTH},
-        {"resident", 1, NULL, RESIDENT}, {"sm", 1, NULL, SM},
-        {"seed", 1, NULL, SEED},         {"to", 1, NULL, 't'},
-        {"shape", 1, NULL, 's'},         {"help", 0, NULL, 'h'},
-        {NULL, 0, NULL, 0}};
+    static const struct option options[] = {{"kernels", 1, NULL, KERNELS},
+                                            {"programs", 1, NULL, PROGRAMS},
+                                            {"blocks", 1, NULL, BLOCKS},
+                                            {"size", 1, NULL, SIZE},
+                                            {"warps", 1, NULL, WARPS},
+                                            {"length", 1, NULL, LENGTH},
+                                            {"resident", 1, NULL, RESIDENT},
+                                            {"sm", 1, NULL, SM},
+                                            {"seed", 1, NULL, SEED},
+                                            {"to", 1, NULL, 't'},
+                                            {"shape", 1, NULL, 's'},
+                                            {"help", 0, NULL, 'h'},
+                                            {NULL, 0, NULL, 0}};
     for (int code = 0; (code = getopt_long(argc, argv, "o:", options, NULL)) != -1;) {
         if (code == 'o') {
             task->path = optarg;
@@ -122,8 +127,8 @@ static tpk_status print_launch(const job *task, const launch *call, tpk_error *e
 {
     const bool is_raw = strcmp(task->format, "raw") == 0;
     char name[64];
-    const int size =
-        snprintf(name, sizeof name, "kernel-%" PRIu64 ".trace%s", call->kernel.id, is_raw ? "" : "g");
+    const int size = snprintf(name, sizeof name, "kernel-%" PRIu64 ".trace%s", call->kernel.id,
+                              is_raw ? "" : "g");
     tpk_output *output = NULL;
     TPK_TRY(open_in_folder(task, name, &output, error));
     tpk_status status = is_raw ? print_raw(call, task->numbers[RESIDENT], output, error)
@@ -177,8 +182,8 @@ static tpk_status generate(job *task, tpk_error *error)
     for (uint64_t i = 0; i < task->numbers[KERNELS]; i++) {
         if (i < task->numbers[PROGRAMS]) {
             const bool irregular = task->shape[0] == 'i' || (task->shape[0] == 'm' && i % 2 == 1);
-            invent_program(&task->programs[i], scramble(task->numbers[SEED]) + scramble(i), irregular,
-                           task->numbers[LENGTH]);
+            invent_program(&task->programs[i], scramble(task->numbers[SEED]) + scramble(i),
+                           irregular, task->numbers[LENGTH]);
         }
         const launch call = plan_launch(task, i);
         if (i % COPY_INTERVAL == 0) {
@@ -198,8 +203,14 @@ int main(int argc, char **argv)
 {
     job task = {.format = "grouped",
                 .shape = "mixed",
-                .numbers = {[KERNELS] = 1, [PROGRAMS] = 8, [BLOCKS] = 16, [WARPS] = 8,
-                            [LENGTH] = 200, [RESIDENT] = 8448, [SM] = 80, [SEED] = 1}};
+                .numbers = {[KERNELS] = 1,
+                            [PROGRAMS] = 8,
+                            [BLOCKS] = 16,
+                            [WARPS] = 8,
+                            [LENGTH] = 200,
+                            [RESIDENT] = 8448,
+                            [SM] = 80,
+                            [SEED] = 1}};
     if (!parse_options(&task, argc, argv)) {
         fputs(usage, stderr);
         return 2;

@@ -20,9 +20,9 @@ typedef struct form {
 } form;
 
 static const form integer_forms[] = {
-    {"IMAD", 1, 3},         {"IADD3", 1, 3},        {"IMAD.WIDE", 1, 2},  {"LOP3.LUT", 1, 3},
-    {"IMAD.MOV.U32", 1, 2}, {"SHF.R.S32.HI", 1, 2}, {"LEA", 1, 2},        {"SEL", 1, 2},
-    {"ISETP.GE.AND", 0, 2}, {"ISETP.NE.AND", 0, 2}, {"LEA.HI.X", 1, 3},   {"MOV", 1, 1}};
+    {"IMAD", 1, 3},         {"IADD3", 1, 3},        {"IMAD.WIDE", 1, 2}, {"LOP3.LUT", 1, 3},
+    {"IMAD.MOV.U32", 1, 2}, {"SHF.R.S32.HI", 1, 2}, {"LEA", 1, 2},       {"SEL", 1, 2},
+    {"ISETP.GE.AND", 0, 2}, {"ISETP.NE.AND", 0, 2}, {"LEA.HI.X", 1, 3},  {"MOV", 1, 1}};
 static const form float_forms[] = {{"FFMA", 1, 3}, {"FFMA", 1, 3},  {"FFMA", 1, 3},
                                    {"FFMA", 1, 3}, {"FADD", 1, 2},  {"FMUL", 1, 2},
                                    {"FADD", 1, 2}, {"FMNMX", 1, 2}, {"MUFU.RCP", 1, 1}};
@@ -104,8 +104,9 @@ static void add_tile_exchange(builder *build)
 
 static void add_regular_body(builder *build)
 {
-    static const step_access loads[] = {ACCESS_STREAM, ACCESS_STREAM, ACCESS_STREAM,   ACCESS_STREAM,
-                                        ACCESS_TILE,   ACCESS_TILE,   ACCESS_BROADCAST, ACCESS_COLUMN};
+    static const step_access loads[] = {ACCESS_STREAM,    ACCESS_STREAM, ACCESS_STREAM,
+                                        ACCESS_STREAM,    ACCESS_TILE,   ACCESS_TILE,
+                                        ACCESS_BROADCAST, ACCESS_COLUMN};
     for (unsigned left = 2 + random_below(&build->random, 3); left > 0; left--) {
         add_load(build, RANDOM_ITEM(&build->random, loads));
     }

@@ -104,17 +104,17 @@ static void start_page(page *out, tpk_output *output, const tpk_kernel *kernel)
 {
     out->output = output;
     out->end = out->text;
-    out->end += sprintf(out->end,
-                        "-kernel name = %s\n-kernel id = %" PRIu64 "\n-grid dim = (%u,1,1)\n"
-                        "-block dim = (%u,1,1)\n-shmem = %u\n-nregs = %u\n-binary version = %u\n"
-                        "-cuda stream id = 0\n-shmem base_addr = 0x%016" PRIx64 "\n"
-                        "-local mem base_addr = 0x%016" PRIx64 "\n-nvbit version = 1.7\n"
-                        "-accelsim tracer version = 5\n-enable lineinfo = 0\n\n"
-                        "#traces format = [line_num] PC mask dest_num [reg_dests] opcode src_num "
-                        "[reg_srcs] mem_width [adrrescompress?] [mem_addresses] immediate\n\n",
-                        kernel->name, kernel->id, kernel->grid.x, kernel->block.x,
-                        kernel->shared_bytes, kernel->registers, kernel->sm_version,
-                        kernel->shared_base, kernel->local_base);
+    out->end +=
+        sprintf(out->end,
+                "-kernel name = %s\n-kernel id = %" PRIu64 "\n-grid dim = (%u,1,1)\n"
+                "-block dim = (%u,1,1)\n-shmem = %u\n-nregs = %u\n-binary version = %u\n"
+                "-cuda stream id = 0\n-shmem base_addr = 0x%016" PRIx64 "\n"
+                "-local mem base_addr = 0x%016" PRIx64 "\n-nvbit version = 1.7\n"
+                "-accelsim tracer version = 5\n-enable lineinfo = 0\n\n"
+                "#traces format = [line_num] PC mask dest_num [reg_dests] opcode src_num "
+                "[reg_srcs] mem_width [adrrescompress?] [mem_addresses] immediate\n\n",
+                kernel->name, kernel->id, kernel->grid.x, kernel->block.x, kernel->shared_bytes,
+                kernel->registers, kernel->sm_version, kernel->shared_base, kernel->local_base);
 }
 
 static tpk_status print_warp(page *out, warp runner, tpk_error *error)
@@ -163,7 +163,8 @@ static tpk_status interleave(page *out, const launch *call, warp *slots, size_t 
     uint64_t started = 0;
     for (size_t running = 0; running > 0 || started < total;) {
         for (; running < slot_count && started < total; started++) {
-            slots[running++] = start_warp(call, (uint32_t)(started / per_block), started % per_block);
+            slots[running++] =
+                start_warp(call, (uint32_t)(started / per_block), started % per_block);
         }
         warp *runner = &slots[random_below(&turns, (uint32_t)running)];
         for (unsigned left = 1 + random_below(&turns, LONGEST_TURN); left > 0; left--) {

@@ -23,9 +23,14 @@ static uint32_t some_lanes(warp *runner)
 {
     const uint64_t bits = random_bits(&runner->branches);
     const uint32_t scattered = (uint32_t)(bits >> 32);
-    const uint32_t choices[8] = {0,         UINT32_MAX, UINT32_MAX >> (bits >> 3 & 31),
-                                 scattered, scattered,  scattered & (uint32_t)bits,
-                                 scattered, scattered | (uint32_t)bits};
+    const uint32_t choices[8] = {0,
+                                 UINT32_MAX,
+                                 UINT32_MAX >> (bits >> 3 & 31),
+                                 scattered,
+                                 scattered,
+                                 scattered & (uint32_t)bits,
+                                 scattered,
+                                 scattered | (uint32_t)bits};
     return runner->mask & choices[bits & 7];
 }
 
