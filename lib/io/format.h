@@ -63,6 +63,9 @@ extern const tpk_format tpk_format_accelsim;
 extern const tpk_format tpk_format_tracez;
 extern const tpk_format tpk_format_gem5;
 extern const tpk_format tpk_format_gem5_text;
+extern const tpk_format tpk_format_gem5_packet;
+extern const tpk_format tpk_format_gem5_elastic;
+extern const tpk_format tpk_format_gem5_inst;
 extern const tpk_format tpk_format_csv;
 extern const tpk_format tpk_format_proto;
 

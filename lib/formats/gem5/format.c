@@ -1,4 +1,88 @@
-#include "io/format.h"
+/* gem5's rows of the format table. */
+#include "formats/gem5/sink.h"
+#include "formats/gem5/source.h"
 
-const tpk_format tpk_format_gem5 = {.name = "gem5"};
-const tpk_format tpk_format_gem5_text = {.name = "gem5-text"};
+static bool recognize_binary(const tpk_input *input)
+{
+    return tpk_input_kind_of(input) == TPK_INPUT_BYTES &&
+           tpk_gem5_looks_binary(tpk_input_head(input));
+}
+
+static bool recognize_text(const tpk_input *input)
+{
+    return tpk_input_kind_of(input) == TPK_INPUT_BYTES &&
+           tpk_gem5_looks_like_text(tpk_input_head(input));
+}
+
+/* Binary, unless the content is plainly text. */
+static tpk_status open_kind(tpk_record_type holds, tpk_input *input,
+                            const tpk_read_options *options, tpk_source **source, tpk_error *error)
+{
+    const bool text = !recognize_binary(input) && recognize_text(input);
+    return tpk_gem5_source_open(text ? &tpk_gem5_text_parser : &tpk_gem5_binary_parser, holds,
+                                input, options, source, error);
+}
+
+static tpk_status open_binary(tpk_input *input, const tpk_read_options *options,
+                              tpk_source **source, tpk_error *error)
+{
+    return tpk_gem5_source_open(&tpk_gem5_binary_parser, 0, input, options, source, error);
+}
+
+static tpk_status open_text(tpk_input *input, const tpk_read_options *options, tpk_source **source,
+                            tpk_error *error)
+{
+    return tpk_gem5_source_open(&tpk_gem5_text_parser, 0, input, options, source, error);
+}
+
+static tpk_status open_packets(tpk_input *input, const tpk_read_options *options,
+                               tpk_source **source, tpk_error *error)
+{
+    return open_kind(TPK_RECORD_PACKET, input, options, source, error);
+}
+
+static tpk_status open_nodes(tpk_input *input, const tpk_read_options *options, tpk_source **source,
+                             tpk_error *error)
+{
+    return open_kind(TPK_RECORD_NODE, input, options, source, error);
+}
+
+static tpk_status open_insts(tpk_input *input, const tpk_read_options *options, tpk_source **source,
+                             tpk_error *error)
+{
+    return open_kind(TPK_RECORD_CPU_INST, input, options, source, error);
+}
+
+static tpk_status create_binary(const char *path, const tpk_write_options *options, tpk_sink **sink,
+                                tpk_error *error)
+{
+    return tpk_gem5_sink_open(&tpk_gem5_binary_printer, path, options, sink, error);
+}
+
+static tpk_status create_text(const char *path, const tpk_write_options *options, tpk_sink **sink,
+                              tpk_error *error)
+{
+    return tpk_gem5_sink_open(&tpk_gem5_text_printer, path, options, sink, error);
+}
+
+static tpk_status print_text(tpk_output *output, const tpk_write_options *options, tpk_sink **sink,
+                             tpk_error *error)
+{
+    return tpk_gem5_sink_attach(&tpk_gem5_text_printer, output, options, sink, error);
+}
+
+const tpk_format tpk_format_gem5 = {.name = "gem5",
+                                    .recognize = recognize_binary,
+                                    .open_source = open_binary,
+                                    .open_sink = create_binary,
+                                    .open_text_sink = print_text};
+
+const tpk_format tpk_format_gem5_text = {.name = "gem5-text",
+                                         .recognize = recognize_text,
+                                         .open_source = open_text,
+                                         .open_sink = create_text,
+                                         .open_text_sink = print_text};
+
+const tpk_format tpk_format_gem5_packet = {.name = "gem5-packet", .open_source = open_packets};
+const tpk_format tpk_format_gem5_elastic = {.name = "gem5-elastic", .open_source = open_nodes};
+const tpk_format tpk_format_gem5_inst = {.name = "gem5-inst", .open_source = open_insts};

@@ -1,4 +1,5 @@
 /* What gem5's command, type and flag numbers mean in each release. */
+#include "formats/gem5/settings.h"
 #include "util/error.h"
 #include <ctype.h>
 #include <stdlib.h>
@@ -160,7 +161,7 @@ static const enumerator operation_classes[] = {{"No_OpClass", 0, OTHER},
                                                {"SimdConfig", 240, OTHER}};
 
 /* The list in gem5's schema, which stayed behind when operation classes were added. */
-static const char schema_types[][17] = {
+static const char schema_types[TPK_GEM5_SCRIPT_TYPES][17] = {
     "None",         "IntAlu",        "IntMul",         "IntDiv",           "FloatAdd",
     "FloatCmp",     "FloatCvt",      "FloatMult",      "FloatDiv",         "FloatSqrt",
     "SIMDIntAdd",   "SIMDIntAddAcc", "SIMDIntAlu",     "SIMDIntCmp",       "SIMDIntCvt",

@@ -1,0 +1,101 @@
+/* Writes gem5's binary traces. */
+#include "formats/gem5/message.h"
+#include "formats/gem5/sink.h"
+#include "util/error.h"
+#include <inttypes.h>
+
+typedef struct binary_sink {
+    tpk_gem5_sink common;
+    tpk_gem5_batch scratch; /* for reading back a message that followed a layout */
+} binary_sink;
+
+static void put_stream(tpk_gem5_sink *sink, const tpk_stream *stream)
+{
+    tpk_put_bytes(&sink->pending, TPK_GEM5_MAGIC, TPK_GEM5_MAGIC_SIZE);
+    tpk_gem5_header_encode(stream, &sink->pending);
+}
+
+static tpk_gem5_message message_of(const tpk_record *record)
+{
+    if (record->type == TPK_RECORD_NODE) {
+        return record->node->present & TPK_NODE_FIRST_LAYOUT ? TPK_MESSAGE_FIRST_NODE
+                                                             : TPK_MESSAGE_NODE;
+    }
+    return record->type == TPK_RECORD_PACKET ? TPK_MESSAGE_PACKET : TPK_MESSAGE_INST;
+}
+
+/* Whether a message holds the same record as the canonical one. It does not if the caller changed
+ * a field that the layout spells out. */
+static bool means_the_same(binary_sink *sink, const tpk_record *record, tpk_bytes message,
+                           tpk_bytes canonical)
+{
+    tpk_buffer again = {0};
+    tpk_error ignored;
+    if (tpk_gem5_decode(message_of(record), tpk_gem5_body(message), &sink->scratch, &ignored) ==
+        TPK_OK) {
+        tpk_gem5_encode(record->type, sink->scratch.packets, &again);
+    }
+    const bool same = tpk_gem5_same(tpk_gem5_content(&again), canonical);
+    tpk_buffer_free(&again);
+    tpk_arena_free(&sink->scratch.arena);
+    tpk_gem5_batch_clear(&sink->scratch);
+    return same;
+}
+
+static void put_record(tpk_gem5_sink *sink, const tpk_record *record, tpk_bytes layout)
+{
+    tpk_buffer *out = &sink->pending;
+    const size_t start = out->size;
+    tpk_gem5_encode(record->type, record->data, out);
+    if (layout.size == 0 || out->failed) {
+        return;
+    }
+    const tpk_bytes canonical = {out->data + start, out->size - start};
+    tpk_buffer message = {0};
+    if (tpk_gem5_layout_apply(canonical, layout, &message) &&
+        means_the_same((binary_sink *)sink, record, tpk_gem5_content(&message), canonical)) {
+        out->size = start;
+        tpk_put_bytes(out, message.data, message.size);
+    }
+    out->failed |= message.failed;
+    tpk_buffer_free(&message);
+}
+
+static tpk_status put_packets(tpk_gem5_sink *sink, const tpk_packet *packets, size_t count,
+                              tpk_error *error)
+{
+    for (size_t i = 0; i < count; i++) {
+        tpk_packet packet = packets[i];
+        tpk_gem5_map_command(&sink->settings, &packet);
+        if (packet.present & TPK_PACKET_UNKNOWN_COMMAND) {
+            return tpk_fail(error, TPK_ERROR_INPUT,
+                            "record %" PRIu64 ": the command u has no number in gem5: say what it "
+                            "was with --map-u, such as --map-u r or --map-u ReadSharedReq",
+                            sink->written + i + 1);
+        }
+        put_record(sink, &(tpk_record){.type = TPK_RECORD_PACKET, .packet = &packet},
+                   packet.layout);
+    }
+    return TPK_OK;
+}
+
+static tpk_status put_records(tpk_gem5_sink *sink, const tpk_record *records, size_t count,
+                              tpk_error *error)
+{
+    if (records->type == TPK_RECORD_PACKET) {
+        return put_packets(sink, records->packet, count, error);
+    }
+    for (size_t i = 0; i < count; i++) {
+        if (records->type == TPK_RECORD_NODE) {
+            const tpk_node *node = &records->node[i];
+            put_record(sink, &(tpk_record){.type = records->type, .node = node}, node->layout);
+        } else {
+            const tpk_cpu_inst *inst = &records->cpu_inst[i];
+            put_record(sink, &(tpk_record){.type = records->type, .cpu_inst = inst}, inst->layout);
+        }
+    }
+    return TPK_OK;
+}
+
+const tpk_gem5_printer tpk_gem5_binary_printer = {
+    .sink_size = sizeof(binary_sink), .put_stream = put_stream, .put_records = put_records};

@@ -1,0 +1,249 @@
+/* Reads gem5's text forms: finds the lines, and which form they are in. */
+#include "formats/gem5/line.h"
+#include "formats/gem5/source.h"
+#include "util/error.h"
+#include <inttypes.h>
+
+/* The form is that of the first record among this many lines that are not empty or comments. */
+enum { SURVEYED_LINES = 12 };
+
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+
+typedef struct text_form {
+    tpk_record_type holds; /* 0 if no line is a record */
+    char separator, line_end;
+} text_form;
+
+typedef struct text_source {
+    tpk_gem5_source common;
+    text_form form;
+    tpk_gem5_dialect dialect;
+    bool in_records; /* past any title and heading */
+    bool unended;    /* the last line read had no line end */
+    bool any_packet;
+    uint32_t common_shape; /* the optional columns that every packet so far had */
+} text_source;
+
+static bool is_filler(char letter)
+{
+    return letter <= ',' ? letter == ' ' || letter == '\t' || letter == '\r' || letter == '"' ||
+                               letter == ',' || letter == '\x1a'
+                         : letter == ';' || letter == '|';
+}
+
+/* Empty, a spreadsheet's empty row, or a comment. */
+static bool says_nothing(tpk_gem5_line line)
+{
+    while (line.at < line.end && is_filler(*line.at)) {
+        line.at++;
+    }
+    return line.at == line.end || *line.at == '#';
+}
+
+/* Drops a carriage return, and the byte order mark that starts a file or each part of a joined one.
+ */
+static tpk_gem5_line line_of(const uint8_t *start, const uint8_t *end, char separator)
+{
+    const size_t mark = strlen(BYTE_ORDER_MARK);
+    if ((size_t)(end - start) >= mark && memcmp(start, BYTE_ORDER_MARK, mark) == 0) {
+        start += mark;
+    }
+    while (end > start && end[-1] == '\r') {
+        end--;
+    }
+    return (tpk_gem5_line){(const char *)start, (const char *)end, separator, false};
+}
+
+/* The kind of record that a line resembles; TPK_RECORD_THREAD_ACCESS for that similar form. */
+static tpk_record_type resemblance(tpk_gem5_line line)
+{
+    tpk_gem5_cells row;
+    tpk_packet packet = {0};
+    tpk_gem5_take_cells(&line, &row);
+    if (line.at < line.end) {
+        const size_t left = (size_t)(line.end - line.at);
+        if (row.count == 1 && row.first_word == 1 && memchr(line.at, '(', left) != NULL &&
+            memchr(line.at, '@', left) != NULL) {
+            return TPK_RECORD_CPU_INST;
+        }
+        const bool typed = row.first_word > 0 && row.first_word + 1 < row.count;
+        return typed && row.cells[row.count - 1].is_number ? TPK_RECORD_NODE : 0;
+    }
+    if (row.first_word > 1 || row.count < row.first_word + 4 ||
+        !tpk_gem5_parse_command(&row.cells[row.first_word], &packet)) {
+        return 0;
+    }
+    return row.count - row.first_word <= 6 ? TPK_RECORD_PACKET : TPK_RECORD_THREAD_ACCESS;
+}
+
+static text_form survey(tpk_bytes head)
+{
+    const bool old_mac =
+        memchr(head.data, '\n', head.size) == NULL && memchr(head.data, '\r', head.size) != NULL;
+    const text_form none = {.separator = ',', .line_end = old_mac ? '\r' : '\n'};
+    const uint8_t *at = head.data;
+    const uint8_t *end = head.data + head.size;
+    for (unsigned lines = 0; at < end && lines < SURVEYED_LINES;) {
+        const uint8_t *line_end = memchr(at, none.line_end, (size_t)(end - at));
+        tpk_gem5_line line = line_of(at, line_end != NULL ? line_end : end, 0);
+        at = line_end != NULL ? line_end + 1 : end;
+        if (!says_nothing(line)) {
+            line.separator = tpk_gem5_find_separator(line);
+            const tpk_record_type holds = resemblance(line);
+            if (holds != 0) {
+                return holds != TPK_RECORD_THREAD_ACCESS
+                           ? (text_form){holds, line.separator, none.line_end}
+                           : none;
+            }
+            lines++;
+        }
+    }
+    return none;
+}
+
+bool tpk_gem5_looks_like_text(tpk_bytes head)
+{
+    return head.size > 0 && survey(head).holds != 0;
+}
+
+static tpk_status read_header(tpk_gem5_source *common, tpk_error *error)
+{
+    text_source *source = (text_source *)common;
+    source->form = survey((tpk_bytes){common->at, (size_t)(common->end - common->at)});
+    source->dialect.settings = &common->settings;
+    if (common->stream.holds == 0) {
+        common->stream.holds = source->form.holds;
+    }
+    if (common->stream.holds == 0) {
+        return tpk_fail(error, TPK_ERROR_INPUT,
+                        "this is not gem5 text: no line near its start is like r,64,64,4000 or "
+                        "1,4096,1,COMP,500::");
+    }
+    return TPK_OK;
+}
+
+static tpk_status take_line(text_source *source, tpk_gem5_line *line, tpk_error *error)
+{
+    tpk_gem5_source *common = &source->common;
+    common->place++;
+    for (size_t searched = 0;;) {
+        const size_t left = (size_t)(common->end - common->at);
+        const uint8_t *end = memchr(common->at + searched, source->form.line_end, left - searched);
+        if (end != NULL) {
+            *line = line_of(common->at, end, source->form.separator);
+            common->at = end + 1;
+            return TPK_OK;
+        }
+        if (left > TPK_GEM5_MAX_RECORD_SIZE) {
+            return tpk_fail(error, TPK_ERROR_INPUT, "the line is past the limit of 1 MiB");
+        }
+        searched = left;
+        const tpk_status status = tpk_gem5_source_refill(common, error);
+        if (status == TPK_END && left > 0) {
+            *line = line_of(common->at, common->end, source->form.separator);
+            common->at = common->end;
+            source->unended = true;
+            return TPK_OK;
+        }
+        TPK_TRY(status);
+    }
+}
+
+/* Before the first record, a line with hardly a number in it is a heading or a title. */
+static tpk_status take_if_heading(text_source *source, tpk_gem5_line line, tpk_error *error)
+{
+    tpk_gem5_source *common = &source->common;
+    const tpk_gem5_line whole = line;
+    tpk_gem5_cells row;
+    tpk_packet packet = {0};
+    unsigned numbers = 0;
+    tpk_gem5_take_cells(&line, &row);
+    for (unsigned i = 0; i < row.count; i++) {
+        numbers += row.cells[i].is_number;
+    }
+    source->in_records = numbers > 1 || row.first_word > 0 ||
+                         (row.count > 0 && tpk_gem5_parse_command(&row.cells[0], &packet));
+    if (source->in_records) {
+        return TPK_OK;
+    }
+    unsigned columns = 0;
+    switch (tpk_gem5_columns_parse(whole.at, (size_t)(whole.end - whole.at), &columns)) {
+    case TPK_NAMES_MISPLACED:
+        return tpk_fail(error, TPK_ERROR_INPUT,
+                        "the heading is not in gem5's order, which is id,cmd,addr,size,flags,tick,"
+                        "pc or seq,pc,weight,type,addr,size,flags,delay");
+    case TPK_NAMES_UNKNOWN:
+        tpk_notify(common->hooks, "%s: line %" PRIu64 " was skipped as a title",
+                   tpk_input_name(common->input), common->place);
+        break;
+    case TPK_NAMES_GOOD:
+        common->settings.columns =
+            common->settings.columns != 0 ? common->settings.columns : columns;
+    }
+    return TPK_OK;
+}
+
+static tpk_status parse_packet(text_source *source, tpk_gem5_line line, tpk_error *error)
+{
+    tpk_gem5_source *common = &source->common;
+    const bool assumed_before = source->dialect.assumed_flags;
+    TPK_TRY(tpk_gem5_parse_packet(line, &source->dialect, &common->batch, error));
+    if (source->dialect.assumed_flags && !assumed_before) {
+        tpk_notify(
+            common->hooks,
+            "%s: line %" PRIu64 ": ambiguous columns were read as id,cmd,addr,size,flags,"
+            "tick, as gem5's probes write them; if they end in tick,pc, give --columns tick,pc",
+            tpk_input_name(common->input), common->place);
+    }
+    const uint32_t shape = common->batch.packets[common->batch.count].present &
+                           (TPK_PACKET_HAS_FLAGS | TPK_PACKET_HAS_PC);
+    if (source->unended && (source->common_shape & ~shape) != 0) {
+        return tpk_fail(error, TPK_ERROR_INPUT, "it has fewer columns than the others");
+    }
+    source->common_shape = source->any_packet ? source->common_shape & shape : shape;
+    source->any_packet = true;
+    return TPK_OK;
+}
+
+static tpk_status parse_line(text_source *source, tpk_gem5_line line, tpk_error *error)
+{
+    tpk_gem5_source *common = &source->common;
+    switch (common->stream.holds) {
+    case TPK_RECORD_PACKET:
+        return parse_packet(source, line, error);
+    case TPK_RECORD_NODE:
+        return tpk_gem5_parse_node(line, &source->dialect, &common->batch, error);
+    default:
+        return tpk_gem5_parse_inst(line, &common->batch, error);
+    }
+}
+
+static tpk_status read_record(tpk_gem5_source *common, tpk_error *error)
+{
+    text_source *source = (text_source *)common;
+    tpk_gem5_line line;
+    bool skipped = true;
+    while (skipped) {
+        TPK_TRY(take_line(source, &line, error));
+        skipped = says_nothing(line);
+        if (!skipped && !source->in_records) {
+            TPK_TRY(take_if_heading(source, line, error));
+            skipped = !source->in_records;
+        }
+    }
+    const tpk_status status = parse_line(source, line, error);
+    if (source->unended && status == TPK_ERROR_INPUT) {
+        tpk_prefix_error(error, "the file seems truncated, as this line has no line end");
+    } else if (source->unended && status == TPK_OK) {
+        tpk_notify(common->hooks,
+                   "%s: line %" PRIu64 " has no line end; if the file was cut there, its last "
+                   "number is wrong",
+                   tpk_input_name(common->input), common->place);
+    }
+    return status;
+}
+
+const tpk_gem5_parser tpk_gem5_text_parser = {.source_size = sizeof(text_source),
+                                              .unit = "line",
+                                              .read_header = read_header,
+                                              .read_record = read_record};
