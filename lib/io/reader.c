@@ -1,0 +1,316 @@
+/* The iterator: single steps and cursors over a source's batches. */
+#include "io/reader_internal.h"
+
+#include "io/order.h"
+#include "io/selector.h"
+#include "io/stages.h"
+#include "util/bits.h"
+#include "util/error.h"
+#include <stdlib.h>
+
+/* What a reader has and its cursors share. */
+typedef struct reader_origin {
+    tpk_input *input;
+    const char *name;
+    const char *format;
+    tpk_read_options options;
+} reader_origin;
+
+struct tpk_reader {
+    tpk_source *source;
+    reader_origin *origin;
+    /* The rest of a batch that is being yielded singly. */
+    tpk_record pending;
+    size_t pending_count, pending_step;
+    /* The rest of a batch that is being yielded in runs between dropped instructions. */
+    const tpk_gpu_inst *unfiltered;
+    size_t unfiltered_count;
+    bool hiding;   /* this warp has dropped instructions that the caller does not want */
+    bool skipping; /* this warp's instructions must be read and passed over */
+    bool is_cursor;
+    tpk_status state; /* TPK_OK until the end or an error */
+    tpk_order order;
+    tpk_warp shown_warp;
+};
+
+static tpk_status stop(tpk_reader *reader, tpk_status status)
+{
+    reader->state = status;
+    return status;
+}
+
+static tpk_status stop_out_of_order(tpk_reader *reader, tpk_error *error)
+{
+    tpk_prefix_error(error, "%s", reader->origin->name);
+    return stop(reader, error->status);
+}
+
+static void enter_warp(tpk_reader *reader, tpk_record *record)
+{
+    reader->skipping = false;
+    reader->hiding = record->warp->dropped_count > 0 && !reader->origin->options.keep_dropped;
+    if (reader->hiding) {
+        reader->shown_warp = *record->warp;
+        reader->shown_warp.dropped_count = 0;
+        record->warp = &reader->shown_warp;
+    }
+}
+
+TPK_INLINE tpk_status pull(tpk_reader *reader, tpk_record *records, size_t *count, tpk_error *error)
+{
+    if (TPK_UNLIKELY(reader->state != TPK_OK)) {
+        return reader->state == TPK_END
+                   ? TPK_END
+                   : tpk_fail(error, TPK_ERROR_USAGE, "the reader has already failed");
+    }
+    tpk_status status = tpk_check_cancel(&reader->origin->options.hooks, error);
+    if (TPK_LIKELY(status == TPK_OK)) {
+        status = reader->source->calls->next(reader->source, records, count, error);
+    }
+    if (TPK_UNLIKELY(status != TPK_OK)) {
+        const bool ends_early = status == TPK_END && tpk_order_end(&reader->order, error) != TPK_OK;
+        return ends_early ? stop_out_of_order(reader, error) : stop(reader, status);
+    }
+    if (TPK_UNLIKELY(tpk_order_step(&reader->order, records, *count, error) != TPK_OK)) {
+        return stop_out_of_order(reader, error);
+    }
+    if (records->type == TPK_RECORD_WARP) {
+        enter_warp(reader, records);
+    }
+    return TPK_OK;
+}
+
+static size_t run_length(const tpk_gpu_inst *insts, size_t count, uint32_t dropped_flag)
+{
+    size_t length = 0;
+    while (length < count && (insts[length].op->flags & TPK_OP_DROPPED) == dropped_flag) {
+        length++;
+    }
+    return length;
+}
+
+static tpk_status pull_filtered(tpk_reader *reader, tpk_record *records, size_t *count,
+                                tpk_error *error)
+{
+    for (;;) {
+        if (reader->unfiltered_count > 0) {
+            const tpk_gpu_inst *insts = reader->unfiltered;
+            const size_t dropped = run_length(insts, reader->unfiltered_count, TPK_OP_DROPPED);
+            *records = (tpk_record){.type = TPK_RECORD_GPU_INST, .gpu_inst = insts + dropped};
+            *count = run_length(insts + dropped, reader->unfiltered_count - dropped, 0);
+            reader->unfiltered += dropped + *count;
+            reader->unfiltered_count -= dropped + *count;
+            if (*count > 0) {
+                return TPK_OK;
+            }
+        }
+        TPK_TRY(pull(reader, records, count, error));
+        if (records->type != TPK_RECORD_GPU_INST) {
+            return TPK_OK;
+        }
+        reader->unfiltered = records->gpu_inst;
+        reader->unfiltered_count = reader->skipping ? 0 : *count;
+    }
+}
+
+tpk_status tpk_reader_next_batch(tpk_reader *reader, tpk_record *records, size_t *count,
+                                 tpk_error *error)
+{
+    if (TPK_UNLIKELY(reader->pending_count > 0)) {
+        *records = reader->pending;
+        *count = reader->pending_count;
+        reader->pending_count = 0;
+        return TPK_OK;
+    }
+    if (TPK_UNLIKELY(reader->hiding || reader->skipping)) {
+        return pull_filtered(reader, records, count, error);
+    }
+    return pull(reader, records, count, error);
+}
+
+tpk_status tpk_reader_next(tpk_reader *reader, tpk_record *record, tpk_error *error)
+{
+    if (TPK_UNLIKELY(reader->pending_count == 0)) {
+        size_t count = 0;
+        TPK_TRY(tpk_reader_next_batch(reader, &reader->pending, &count, error));
+        reader->pending_count = count;
+        reader->pending_step = tpk_record_size(reader->pending.type);
+    }
+    record->type = reader->pending.type;
+    record->data = reader->pending.data;
+    reader->pending.data = (const char *)reader->pending.data + reader->pending_step;
+    reader->pending_count--;
+    return TPK_OK;
+}
+
+static bool is_at_warp_start(const tpk_reader *reader)
+{
+    const tpk_order *order = &reader->order;
+    return reader->state == TPK_OK && !reader->is_cursor && !reader->skipping &&
+           order->last == TPK_RECORD_WARP && order->left == tpk_warp_length(&order->warp);
+}
+
+void tpk_reader_skip_warp(tpk_reader *reader)
+{
+    if (!is_at_warp_start(reader)) {
+        return;
+    }
+    reader->skipping = true;
+    if (reader->source->calls->skip != NULL) {
+        reader->source->calls->skip(reader->source, TPK_RECORD_WARP);
+        reader->order.left = 0;
+    }
+}
+
+tpk_status tpk_reader_open_warp(tpk_reader *reader, tpk_reader **cursor, tpk_error *error)
+{
+    if (!is_at_warp_start(reader) || !tpk_source_can_seek(reader->source)) {
+        return tpk_fail(error, TPK_ERROR_USAGE,
+                        "a cursor can be opened only right after a warp record, on a seekable "
+                        "reader");
+    }
+    tpk_reader *opened = *cursor != NULL ? *cursor : calloc(1, sizeof *opened);
+    if (opened == NULL) {
+        return tpk_fail_memory(error);
+    }
+    *opened = (tpk_reader){.source = opened->source,
+                           .origin = reader->origin,
+                           .hiding = reader->hiding,
+                           .is_cursor = true,
+                           .order = reader->order};
+    const tpk_status status =
+        reader->source->calls->open_warp(reader->source, &opened->source, error);
+    if (status != TPK_OK) {
+        opened->state = status;
+        if (*cursor == NULL) {
+            tpk_reader_close(opened);
+        }
+        return stop(reader, status);
+    }
+    *cursor = opened;
+    reader->skipping = true;
+    reader->order.left = 0;
+    return TPK_OK;
+}
+
+void tpk_reader_info(const tpk_reader *reader, tpk_input_info *info)
+{
+    *info = (tpk_input_info){0};
+    if (!reader->is_cursor) {
+        reader->source->calls->info(reader->source, info);
+    }
+    info->format = reader->origin->format;
+}
+
+void tpk_reader_close(tpk_reader *reader)
+{
+    if (reader == NULL) {
+        return;
+    }
+    if (reader->source != NULL) {
+        reader->source->calls->close(reader->source);
+    }
+    if (!reader->is_cursor) {
+        tpk_input_close(reader->origin->input);
+        free(reader->origin);
+    }
+    free(reader);
+}
+
+static tpk_reader *create(const tpk_read_options *options)
+{
+    tpk_reader *reader = calloc(1, sizeof *reader);
+    reader_origin *origin = calloc(1, sizeof *origin);
+    if (reader == NULL || origin == NULL) {
+        free(reader);
+        free(origin);
+        return NULL;
+    }
+    if (options != NULL) {
+        origin->options = *options;
+    }
+    origin->options.threads += origin->options.threads == 0;
+    reader->origin = origin;
+    return reader;
+}
+
+static tpk_status add_stages(tpk_reader *reader, tpk_error *error)
+{
+    const tpk_read_options *options = &reader->origin->options;
+    if (!tpk_selects_everything(&options->selection)) {
+        TPK_TRY(tpk_stage_select(&reader->source, reader->origin->name, options, error));
+    }
+    if (options->salvage) {
+        TPK_TRY(tpk_stage_salvage(&reader->source, options, error));
+    }
+    if (options->seekable && !tpk_source_can_seek(reader->source)) {
+        TPK_TRY(tpk_stage_spool(&reader->source, options, error));
+    }
+    return TPK_OK;
+}
+
+static tpk_status open_source(tpk_reader *reader, tpk_format_chooser *choose, const char *path,
+                              tpk_error *error)
+{
+    reader_origin *origin = reader->origin;
+    const tpk_format *format = NULL;
+    tpk_source *source = NULL;
+    TPK_TRY(tpk_input_open_with(path, &origin->options.hooks, &origin->input, error));
+    origin->name = tpk_input_name(origin->input);
+    TPK_TRY(choose(origin->input, &origin->options, &format, error));
+    origin->format = format->name;
+    TPK_TRY(format->open_source(origin->input, &origin->options, &source, error));
+    reader->source = source;
+    return add_stages(reader, error);
+}
+
+static tpk_status close_on_failure(tpk_status status, tpk_reader **reader)
+{
+    if (status != TPK_OK) {
+        tpk_reader_close(*reader);
+        *reader = NULL;
+    }
+    return status;
+}
+
+tpk_status tpk_reader_open_with(tpk_format_chooser *choose, const char *path,
+                                const tpk_read_options *options, tpk_reader **reader,
+                                tpk_error *error)
+{
+    *reader = create(options);
+    if (*reader == NULL) {
+        return tpk_fail_memory(error);
+    }
+    return close_on_failure(open_source(*reader, choose, path, error), reader);
+}
+
+tpk_status tpk_reader_from_source(tpk_source *source, const char *format,
+                                  const tpk_read_options *options, tpk_reader **reader,
+                                  tpk_error *error)
+{
+    *reader = create(options);
+    if (*reader == NULL) {
+        source->calls->close(source);
+        return tpk_fail_memory(error);
+    }
+    (*reader)->source = source;
+    (*reader)->origin->name = (*reader)->origin->format = format;
+    return close_on_failure(add_stages(*reader, error), reader);
+}
+
+static tpk_status choose_packed(const tpk_input *input, const tpk_read_options *options,
+                                const tpk_format **format, tpk_error *error)
+{
+    (void)options;
+    *format = &tpk_format_packed;
+    if (!tpk_format_packed.recognize(input)) {
+        return tpk_fail(error, TPK_ERROR_INPUT, "%s: not a .tpk file", tpk_input_name(input));
+    }
+    return TPK_OK;
+}
+
+tpk_status tpk_reader_open_packed(const char *path, const tpk_read_options *options,
+                                  tpk_reader **reader, tpk_error *error)
+{
+    return tpk_reader_open_with(choose_packed, path, options, reader, error);
+}

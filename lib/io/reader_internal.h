@@ -1,0 +1,22 @@
+/* Making readers, for the library's own use. */
+#ifndef TPK_IO_READER_INTERNAL_H
+#define TPK_IO_READER_INTERNAL_H
+
+#include "io/format.h"
+
+/* Names the input's format, or fails. */
+typedef tpk_status tpk_format_chooser(const tpk_input *input, const tpk_read_options *options,
+                                      const tpk_format **format, tpk_error *error);
+
+/* tpk_reader_open(), with the formats that `choose` knows. */
+TPK_MUST_USE tpk_status tpk_reader_open_with(tpk_format_chooser *choose, const char *path,
+                                             const tpk_read_options *options, tpk_reader **reader,
+                                             tpk_error *error);
+
+/* A reader that owns `source`; a failure closes it. `format` is a constant string for
+ * tpk_reader_info() and messages. `options` may be NULL. */
+TPK_MUST_USE tpk_status tpk_reader_from_source(tpk_source *source, const char *format,
+                                               const tpk_read_options *options, tpk_reader **reader,
+                                               tpk_error *error);
+
+#endif

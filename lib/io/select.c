@@ -1,0 +1,192 @@
+/* The stage that applies a selection. A kernel or block is held back until something in it is
+ * selected, and copies and commands until a kernel is. */
+#include "io/stages.h"
+
+#include "io/selector.h"
+#include "util/arena.h"
+#include "util/buffer.h"
+#include "util/error.h"
+#include <inttypes.h>
+#include <stdlib.h>
+
+typedef struct selecting_source {
+    tpk_source base;
+    tpk_source *inner;
+    const char *name;
+    const tpk_hooks *hooks;
+    tpk_selector selector;
+    tpk_record_type depth;    /* the innermost record that the selection has a condition on */
+    tpk_record_type rejected; /* whose contents are being passed over; or 0 */
+    bool matched;
+    tpk_buffer held;   /* of tpk_record: copies and commands, then a kernel, block and warp */
+    size_t held_given; /* bytes of it already yielded */
+    bool releasing;
+    tpk_arena copies; /* what the held copies and commands point to */
+} selecting_source;
+
+static const void *clone_command(tpk_arena *arena, const tpk_record *record)
+{
+    const bool is_copy = record->type == TPK_RECORD_COPY;
+    const char *text = is_copy ? record->copy->trailing_text : record->command->text;
+    const char *own_text = text != NULL ? tpk_arena_text(arena, text, strlen(text)) : NULL;
+    void *clone = tpk_arena_take(arena, tpk_record_size(record->type));
+    if (clone == NULL || (text != NULL && own_text == NULL)) {
+        return NULL;
+    }
+    if (is_copy) {
+        *(tpk_copy *)clone = *record->copy;
+        ((tpk_copy *)clone)->trailing_text = own_text;
+    } else {
+        *(tpk_command *)clone = (tpk_command){own_text};
+    }
+    return clone;
+}
+
+/* Forgets the held kernel or block that a record of this type leaves. */
+static void leave(selecting_source *self, tpk_record_type type)
+{
+    const tpk_record_type level = type > TPK_RECORD_KERNEL ? type : TPK_RECORD_KERNEL;
+    const tpk_record *held = (const tpk_record *)self->held.data;
+    size_t count = self->held.size / sizeof *held;
+    while (count > 0 && held[count - 1].type >= level) {
+        count--;
+    }
+    self->held.size = count * sizeof *held;
+}
+
+static bool accepts(const selecting_source *self, const tpk_record *record)
+{
+    const tpk_selection *selection = &self->selector.selection;
+    switch (record->type) {
+    case TPK_RECORD_KERNEL:
+        return tpk_selects_kernel(&self->selector, record->kernel);
+    case TPK_RECORD_BLOCK:
+        return tpk_selects_block(selection, record->block->id);
+    case TPK_RECORD_WARP:
+        return !selection->has_warp || record->warp->id == selection->warp;
+    default:
+        return true;
+    }
+}
+
+static void select_skip(tpk_source *source, tpk_record_type contents_of)
+{
+    selecting_source *self = (selecting_source *)source;
+    self->rejected = contents_of;
+    if (self->inner->calls->skip != NULL) {
+        self->inner->calls->skip(self->inner, contents_of);
+    }
+}
+
+/* Holds or rejects a record other than an instruction. */
+static tpk_status consider(selecting_source *self, tpk_record record, tpk_error *error)
+{
+    if (record.type == TPK_RECORD_STREAM) {
+        return tpk_fail(error, TPK_ERROR_USAGE,
+                        "%s: kernels, blocks and warps can be selected only in a GPU trace, and "
+                        "this one holds %s records",
+                        self->name, tpk_record_name(record.stream->holds));
+    }
+    leave(self, record.type);
+    if (!accepts(self, &record)) {
+        select_skip(&self->base, record.type);
+        return TPK_OK;
+    }
+    if (record.type < TPK_RECORD_KERNEL) {
+        record.data = clone_command(&self->copies, &record);
+    }
+    tpk_put_bytes(&self->held, &record, sizeof record);
+    self->releasing = record.type >= self->depth;
+    self->matched |= self->releasing;
+    return record.data == NULL || self->held.failed ? tpk_fail_memory(error) : TPK_OK;
+}
+
+static void release_one(selecting_source *self, tpk_record *record)
+{
+    memcpy(record, self->held.data + self->held_given, sizeof *record);
+    self->held_given += sizeof *record;
+    if (self->held_given == self->held.size) { /* this last one is no copy or command */
+        self->held.size = self->held_given = 0;
+        self->releasing = false;
+        tpk_arena_reset(&self->copies);
+    }
+}
+
+static tpk_status fail_no_match(const selecting_source *self, tpk_error *error)
+{
+    return tpk_fail(error, TPK_ERROR_INPUT, "%s: no %s matches the selection", self->name,
+                    tpk_record_name(self->depth));
+}
+
+static tpk_status select_next(tpk_source *source, tpk_record *records, size_t *count,
+                              tpk_error *error)
+{
+    selecting_source *self = (selecting_source *)source;
+    while (!self->releasing) {
+        TPK_TRY(tpk_check_cancel(self->hooks, error));
+        const tpk_status status = self->inner->calls->next(self->inner, records, count, error);
+        if (status != TPK_OK) {
+            return status == TPK_END && !self->matched ? fail_no_match(self, error) : status;
+        }
+        if (self->rejected != 0 && records->type > self->rejected) {
+            continue;
+        }
+        self->rejected = 0;
+        if (records->type == TPK_RECORD_GPU_INST) {
+            return TPK_OK;
+        }
+        TPK_TRY(consider(self, *records, error));
+    }
+    release_one(self, records);
+    *count = 1;
+    return TPK_OK;
+}
+
+static void select_info(const tpk_source *source, tpk_input_info *info)
+{
+    const tpk_source *inner = ((const selecting_source *)source)->inner;
+    inner->calls->info(inner, info);
+}
+
+static tpk_status select_open_warp(tpk_source *source, tpk_source **cursor, tpk_error *error)
+{
+    tpk_source *inner = ((selecting_source *)source)->inner;
+    return inner->calls->open_warp(inner, cursor, error);
+}
+
+static bool select_can_seek(const tpk_source *source)
+{
+    return tpk_source_can_seek(((const selecting_source *)source)->inner);
+}
+
+static void select_close(tpk_source *source)
+{
+    selecting_source *self = (selecting_source *)source;
+    self->inner->calls->close(self->inner);
+    tpk_selector_free(&self->selector);
+    tpk_buffer_free(&self->held);
+    tpk_arena_free(&self->copies);
+    free(self);
+}
+
+tpk_status tpk_stage_select(tpk_source **source, const char *name, const tpk_read_options *options,
+                            tpk_error *error)
+{
+    /* Only a warp is ever skipped through this stage, and by then nothing is held. */
+    static const tpk_source_calls calls = {select_next, select_info,      select_close,
+                                           select_skip, select_open_warp, select_can_seek};
+    selecting_source *self = calloc(1, sizeof *self);
+    if (self == NULL) {
+        return tpk_fail_memory(error);
+    }
+    const tpk_selection *selection = &options->selection;
+    self->base.calls = &calls;
+    self->inner = *source;
+    self->name = name;
+    self->hooks = &options->hooks;
+    self->depth = selection->has_warp          ? TPK_RECORD_WARP
+                  : selection->block_count > 0 ? TPK_RECORD_BLOCK
+                                               : TPK_RECORD_KERNEL;
+    *source = &self->base;
+    return tpk_selector_init(&self->selector, selection, error);
+}

@@ -1,0 +1,28 @@
+/* Tests records against a selection. */
+#ifndef TPK_IO_SELECTOR_H
+#define TPK_IO_SELECTOR_H
+
+#include <regex.h>
+#include <tracepack/reader.h>
+
+typedef struct tpk_selector {
+    tpk_selection selection;
+    regex_t name_pattern;
+} tpk_selector;
+
+static inline bool tpk_selects_everything(const tpk_selection *selection)
+{
+    return selection->kernel_id_count == 0 && selection->kernel_name == NULL &&
+           selection->block_count == 0 && !selection->has_warp;
+}
+
+/* What the selection points to must outlive the selector. A failed or zeroed one can be freed. */
+TPK_MUST_USE tpk_status tpk_selector_init(tpk_selector *selector, const tpk_selection *selection,
+                                          tpk_error *error);
+void tpk_selector_free(tpk_selector *selector);
+
+bool tpk_selects_kernel_id(const tpk_selection *selection, uint64_t id);
+bool tpk_selects_kernel(const tpk_selector *selector, const tpk_kernel *kernel);
+bool tpk_selects_block(const tpk_selection *selection, tpk_dim3 id);
+
+#endif

@@ -1,0 +1,140 @@
+#include "io/table.h"
+
+#include "io/reader_internal.h"
+#include "util/error.h"
+#include <stdio.h>
+#include <strings.h>
+
+/* In the order of recognition: those with a magic number first. */
+static const tpk_format *const formats[] = {
+    &tpk_format_packed,   &tpk_format_gem5,      &tpk_format_proto, &tpk_format_tracez,
+    &tpk_format_accelsim, &tpk_format_gem5_text, &tpk_format_csv,
+};
+
+typedef struct format_names {
+    char text[256];
+} format_names;
+
+static bool supports(const tpk_format *format, bool writing)
+{
+    return writing ? format->open_sink != NULL : format->open_source != NULL;
+}
+
+static format_names list_formats(bool writing)
+{
+    format_names names = {""};
+    int size = 0;
+    for (size_t i = 0; i < TPK_COUNT_OF(formats); i++) {
+        if (supports(formats[i], writing)) {
+            size += snprintf(names.text + size, sizeof names.text - (size_t)size, "%s%s",
+                             size > 0 ? ", " : "", formats[i]->name);
+        }
+    }
+    return names;
+}
+
+static tpk_status find_by_name(const char *name, bool writing, const tpk_format **format,
+                               tpk_error *error)
+{
+    for (size_t i = 0; i < TPK_COUNT_OF(formats); i++) {
+        if (supports(formats[i], writing) && strcasecmp(formats[i]->name, name) == 0) {
+            *format = formats[i];
+            return TPK_OK;
+        }
+    }
+    const format_names names = list_formats(writing);
+    return tpk_fail(error, TPK_ERROR_USAGE, "unknown %s format '%s'; use one of %s",
+                    writing ? "output" : "input", name, names.text);
+}
+
+tpk_status tpk_find_output_format(const char *name, const tpk_format **format, tpk_error *error)
+{
+    return find_by_name(name, true, format, error);
+}
+
+const tpk_format *tpk_find_text_format(const tpk_record *first)
+{
+    if (first->type != TPK_RECORD_STREAM) {
+        return &tpk_format_accelsim;
+    }
+    return first->stream->holds == TPK_RECORD_THREAD_ACCESS ? &tpk_format_csv
+                                                            : &tpk_format_gem5_text;
+}
+
+static bool is_setting(const char *key)
+{
+    for (size_t i = 0; i < TPK_COUNT_OF(formats); i++) {
+        for (const char *const *name = formats[i]->settings; name != NULL && *name != NULL; name++) {
+            if (strcmp(*name, key) == 0) {
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
+tpk_status tpk_check_settings(const tpk_property *settings, size_t count, tpk_error *error)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (!is_setting(settings[i].key)) {
+            return tpk_fail(error, TPK_ERROR_USAGE, "no format has a setting '%s'",
+                            settings[i].key);
+        }
+        if (settings[i].value == NULL) {
+            return tpk_fail(error, TPK_ERROR_USAGE, "the setting '%s' has no value",
+                            settings[i].key);
+        }
+    }
+    return TPK_OK;
+}
+
+static bool starts_with(tpk_bytes bytes, const char *prefix)
+{
+    return bytes.size >= strlen(prefix) && memcmp(bytes.data, prefix, strlen(prefix)) == 0;
+}
+
+static tpk_status fail_unrecognized(const tpk_input *input, tpk_error *error)
+{
+    TPK_TRY(tpk_input_failure(input, error));
+    const char *name = tpk_input_name(input);
+    const tpk_bytes head = tpk_input_head(input);
+    if (tpk_input_kind_of(input) != TPK_INPUT_BYTES) {
+        return tpk_fail(error, TPK_ERROR_INPUT, "%s holds no kernel list or kernel trace", name);
+    }
+    if (head.size == 0) {
+        return tpk_fail(error, TPK_ERROR_INPUT, "%s is empty", name);
+    }
+    if (starts_with(head, "\xff\xfe") || starts_with(head, "\xfe\xff")) {
+        return tpk_fail(error, TPK_ERROR_INPUT, "%s: the text is UTF-16; save it as UTF-8", name);
+    }
+    if (starts_with(head, "PK\3\4")) {
+        return tpk_fail(error, TPK_ERROR_INPUT, "%s: this is a zip archive; unpack it first", name);
+    }
+    const format_names names = list_formats(false);
+    return tpk_fail(error, TPK_ERROR_INPUT,
+                    "%s: not a trace in a known format: byte 0 starts no magic number or first "
+                    "line of %s",
+                    name, names.text);
+}
+
+static tpk_status choose_format(const tpk_input *input, const tpk_read_options *options,
+                                const tpk_format **format, tpk_error *error)
+{
+    TPK_TRY(tpk_check_settings(options->settings, options->setting_count, error));
+    if (options->format != NULL) {
+        return find_by_name(options->format, false, format, error);
+    }
+    for (size_t i = 0; i < TPK_COUNT_OF(formats); i++) {
+        if (formats[i]->recognize != NULL && formats[i]->recognize(input)) {
+            *format = formats[i];
+            return TPK_OK;
+        }
+    }
+    return fail_unrecognized(input, error);
+}
+
+tpk_status tpk_reader_open(const char *path, const tpk_read_options *options, tpk_reader **reader,
+                           tpk_error *error)
+{
+    return tpk_reader_open_with(choose_format, path, options, reader, error);
+}

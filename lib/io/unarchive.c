@@ -1,0 +1,155 @@
+/* xz, zstd, bzip2 and tar, through libarchive. */
+#include "io/decoder.h"
+
+#include "io/libarchive.h"
+#include "util/error.h"
+#include <inttypes.h>
+#include <stdlib.h>
+
+enum { BLOCK_SIZE = 1 << 16 };
+
+typedef struct archive_decoder {
+    tpk_decoder base;
+    tpk_input *below;
+    tpk_libarchive library;
+    struct archive *archive;
+    const char *what; /* for messages */
+    bool is_empty;
+    bool ran_out; /* libarchive asked for more than there is */
+    uint64_t offset;
+    tpk_error below_error;
+    uint8_t block[BLOCK_SIZE];
+} archive_decoder;
+
+static la_ssize_t read_below(struct archive *archive, void *context, const void **block)
+{
+    (void)archive;
+    archive_decoder *self = context;
+    size_t size = 0;
+    const tpk_status status =
+        tpk_input_read(self->below, self->block, sizeof self->block, &size, &self->below_error);
+    *block = self->block;
+    self->offset += size;
+    self->ran_out = size == 0;
+    /* An input repeats its failure, so the bytes before it can go first. */
+    return status != TPK_OK && size == 0 ? -1 : (la_ssize_t)size;
+}
+
+static tpk_status fail(const archive_decoder *self, tpk_error *error)
+{
+    const char *name = tpk_input_name(self->below);
+    if (self->below_error.status != TPK_OK) {
+        *error = self->below_error;
+        return error->status;
+    }
+    if (self->ran_out) {
+        return tpk_fail(error, TPK_ERROR_INPUT,
+                        "%s: the file is truncated: its %s data breaks off at byte %" PRIu64, name,
+                        self->what, self->offset);
+    }
+    return tpk_fail(error, TPK_ERROR_INPUT,
+                    "%s: the %s data is damaged before byte %" PRIu64 ": %s", name, self->what,
+                    self->offset, tpk_libarchive_cause(&self->library, self->archive));
+}
+
+static tpk_status read_data(tpk_decoder *decoder, void *data, size_t capacity, size_t *size,
+                            tpk_error *error)
+{
+    const archive_decoder *self = (archive_decoder *)decoder;
+    /* A call that fails loses what it had copied, so each asks for one of libarchive's blocks. */
+    const size_t wanted = capacity < BLOCK_SIZE ? capacity : BLOCK_SIZE;
+    const la_ssize_t got =
+        self->is_empty ? 0 : self->library.read_data(self->archive, data, wanted);
+    if (got < 0) {
+        return fail(self, error);
+    }
+    *size = (size_t)got;
+    return TPK_OK;
+}
+
+static void close_decoder(tpk_decoder *decoder)
+{
+    archive_decoder *self = (archive_decoder *)decoder;
+    if (self->archive != NULL) {
+        self->library.read_free(self->archive);
+    }
+    free(self);
+}
+
+static tpk_status create(tpk_input *below, const char *what, tpk_decoder **decoder,
+                         tpk_error *error)
+{
+    archive_decoder *self = calloc(1, sizeof *self);
+    if (self == NULL) {
+        return tpk_fail_memory(error);
+    }
+    self->base = (tpk_decoder){read_data, close_decoder};
+    self->below = below;
+    self->what = what;
+    *decoder = &self->base;
+    TPK_TRY(tpk_libarchive_load(&self->library, tpk_input_name(below), error));
+    self->archive = self->library.read_new();
+    return self->archive != NULL ? TPK_OK : tpk_fail_memory(error);
+}
+
+static tpk_status start(archive_decoder *self, tpk_error *error)
+{
+    const int result = self->library.read_open(self->archive, self, NULL, read_below, NULL);
+    return result == ARCHIVE_OK ? TPK_OK : fail(self, error);
+}
+
+tpk_status tpk_compressed_open(tpk_input *below, tpk_decoder **decoder, tpk_error *error)
+{
+    TPK_TRY(create(below, "compressed", decoder, error));
+    archive_decoder *self = (archive_decoder *)*decoder;
+    self->library.read_support_filter_xz(self->archive);
+    self->library.read_support_filter_zstd(self->archive);
+    self->library.read_support_filter_bzip2(self->archive);
+    self->library.read_support_format_raw(self->archive);
+    self->library.read_support_format_empty(self->archive);
+    TPK_TRY(start(self, error));
+    struct archive_entry *entry = NULL;
+    const int result = self->library.read_next_header(self->archive, &entry);
+    self->is_empty = result == ARCHIVE_EOF;
+    return result >= ARCHIVE_OK ? TPK_OK : fail(self, error);
+}
+
+tpk_status tpk_tar_open(tpk_input *below, tpk_decoder **decoder, tpk_error *error)
+{
+    TPK_TRY(create(below, "tar", decoder, error));
+    archive_decoder *self = (archive_decoder *)*decoder;
+    self->library.read_support_format_tar(self->archive);
+    return start(self, error);
+}
+
+/* A compressed archive's checksum comes after the archive's own end. */
+static tpk_status read_to_the_end(archive_decoder *self, tpk_error *error)
+{
+    size_t size = 0;
+    do {
+        TPK_TRY(tpk_input_read(self->below, self->block, sizeof self->block, &size, error));
+    } while (size > 0);
+    return TPK_END;
+}
+
+tpk_status tpk_tar_next(tpk_decoder *tar, const char **path, uint64_t *size, tpk_error *error)
+{
+    archive_decoder *self = (archive_decoder *)tar;
+    const tpk_libarchive *library = &self->library;
+    for (;;) {
+        struct archive_entry *entry = NULL;
+        const int result = library->read_next_header(self->archive, &entry);
+        if (result == ARCHIVE_EOF) {
+            return read_to_the_end(self, error);
+        }
+        if (result != ARCHIVE_OK && result != ARCHIVE_WARN) {
+            return fail(self, error);
+        }
+        *path = library->entry_pathname(entry);
+        *size = (uint64_t)library->entry_size(entry);
+        if (*path != NULL && library->entry_filetype(entry) == AE_IFREG &&
+            library->entry_hardlink(entry) == NULL) {
+            return TPK_OK;
+        }
+    }
+}
