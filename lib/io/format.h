@@ -5,6 +5,7 @@
 #define TPK_IO_FORMAT_H
 
 #include "io/input.h"
+#include <string.h>
 #include <tracepack/output.h>
 #include <tracepack/reader.h>
 #include <tracepack/writer.h>
@@ -44,6 +45,7 @@ typedef struct tpk_sink_calls {
  */
 typedef struct tpk_format {
     const char *name;
+    const char *const *settings; /* the names of those it takes, ending with NULL; or NULL */
     /* Judges by the input's kind and head, without reading. */
     bool (*recognize)(const tpk_input *input);
     /* `input` stays the caller's and outlives the source. A source may leave out records that the
@@ -57,6 +59,17 @@ typedef struct tpk_format {
     tpk_status (*open_text_sink)(tpk_output *output, const tpk_write_options *options,
                                  tpk_sink **sink, tpk_error *error);
 } tpk_format;
+
+/* The last value given for a setting, or NULL. */
+static inline const char *tpk_setting(const tpk_property *settings, size_t count, const char *key)
+{
+    while (count-- > 0) {
+        if (strcmp(settings[count].key, key) == 0) {
+            return settings[count].value;
+        }
+    }
+    return NULL;
+}
 
 extern const tpk_format tpk_format_packed;
 extern const tpk_format tpk_format_accelsim;

@@ -108,7 +108,10 @@ static tpk_decoder_opener *find_decoder(const tpk_input *input)
     if (head_has(input, 0, "\x1f\x8b\x08", 3)) {
         return tpk_gzip_open;
     }
-    const bool is_xz = head_has(input, 0, "\375" "7zXZ", 6);
+    const bool is_xz = head_has(input, 0,
+                                "\375"
+                                "7zXZ",
+                                6);
     const bool is_zstd = head_has(input, 0, "\x28\xb5\x2f\xfd", 4) ||
                          head_has(input, 0, "\x50\x2a\x4d\x18", 4); /* as pzstd starts */
     const bool is_bzip2 = head_has(input, 0, "BZh", 3) && head_has(input, 4, "1AY&SY", 6);

@@ -13,6 +13,10 @@ enum { TPK_PEEK_SIZE = 1 << 16 };
 /* Opens a path, or standard input for "-". xz, gzip, zstd, bzip2 and tar are found by content. */
 TPK_MUST_USE tpk_status tpk_input_open(const char *path, tpk_input **input, tpk_error *error);
 
+/* The same, for a read that may block: a signal that sets the hooks' cancel flag ends it. */
+TPK_MUST_USE tpk_status tpk_input_open_with(const char *path, const tpk_hooks *hooks,
+                                            tpk_input **input, tpk_error *error);
+
 tpk_input_kind tpk_input_kind_of(const tpk_input *input);
 
 /* The path as opened, or a name for messages if there is none. */
@@ -22,7 +26,11 @@ const char *tpk_input_name(const tpk_input *input);
  * starts with them again. */
 tpk_bytes tpk_input_head(const tpk_input *input);
 
-/* Reads `capacity` bytes; fewer only at the end. */
+/* The failure, if any, that cut the head short or ended a read. */
+TPK_MUST_USE tpk_status tpk_input_failure(const tpk_input *input, tpk_error *error);
+
+/* Reads `capacity` bytes; fewer only at the end. After a failure, which every later read repeats,
+ * *size counts the bytes that came before it. */
 TPK_MUST_USE tpk_status tpk_input_read(tpk_input *input, void *data, size_t capacity, size_t *size,
                                        tpk_error *error);
 

@@ -17,8 +17,8 @@
 /* How far the records are whole. Headers with nothing whole under them do not count. */
 typedef struct whole_part {
     uint64_t records;
-    uint64_t warp_start; /* records before the latest warp with anything whole */
-    tpk_order order;     /* its `warp` counts what survives */
+    uint64_t warp_start;  /* records before the latest warp with anything whole */
+    tpk_order order;      /* its `warp` counts what survives */
     uint64_t warp_length; /* as announced */
 } whole_part;
 

@@ -64,7 +64,8 @@ const tpk_format *tpk_find_text_format(const tpk_record *first)
 static bool is_setting(const char *key)
 {
     for (size_t i = 0; i < TPK_COUNT_OF(formats); i++) {
-        for (const char *const *name = formats[i]->settings; name != NULL && *name != NULL; name++) {
+        for (const char *const *name = formats[i]->settings; name != NULL && *name != NULL;
+             name++) {
             if (strcmp(*name, key) == 0) {
                 return true;
             }
