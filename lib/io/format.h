@@ -16,7 +16,7 @@ typedef struct tpk_source {
 } tpk_source;
 
 typedef struct tpk_source_calls {
-    /* As tpk_reader_next_batch(), dropped instructions included. */
+    /* As tpk_reader_next_batch(), dropped instructions included. Repeats TPK_END. */
     tpk_status (*next)(tpk_source *source, tpk_record *records, size_t *count, tpk_error *error);
     /* Fills in all but `format`; `info` starts zeroed. */
     void (*info)(const tpk_source *source, tpk_input_info *info);

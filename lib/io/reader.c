@@ -4,6 +4,7 @@
 #include "io/order.h"
 #include "io/selector.h"
 #include "io/stages.h"
+#include "io/temp.h"
 #include "util/bits.h"
 #include "util/error.h"
 #include <stdlib.h>
@@ -13,6 +14,7 @@ typedef struct reader_origin {
     tpk_input *input;
     const char *name;
     const char *format;
+    int packed_descriptor; /* of a .tpk file that holds the records; else -1 */
     tpk_read_options options;
 } reader_origin;
 
@@ -230,35 +232,41 @@ static tpk_reader *create(const tpk_read_options *options)
         origin->options = *options;
     }
     origin->options.threads += origin->options.threads == 0;
+    origin->packed_descriptor = -1;
     reader->origin = origin;
     return reader;
 }
 
 static tpk_status add_stages(tpk_reader *reader, tpk_error *error)
 {
-    const tpk_read_options *options = &reader->origin->options;
+    reader_origin *origin = reader->origin;
+    const tpk_read_options *options = &origin->options;
     if (!tpk_selects_everything(&options->selection)) {
-        TPK_TRY(tpk_stage_select(&reader->source, reader->origin->name, options, error));
+        TPK_TRY(tpk_stage_select(&reader->source, origin->name, options, error));
     }
     if (options->salvage) {
+        origin->packed_descriptor = -1;
         TPK_TRY(tpk_stage_salvage(&reader->source, options, error));
     }
-    if (options->seekable && !tpk_source_can_seek(reader->source)) {
-        TPK_TRY(tpk_stage_spool(&reader->source, options, error));
+    if ((options->seekable && !tpk_source_can_seek(reader->source)) ||
+        (options->repeatable && origin->packed_descriptor < 0)) {
+        TPK_TRY(tpk_stage_spool(&reader->source, options, &origin->packed_descriptor, error));
     }
     return TPK_OK;
 }
 
-static tpk_status open_source(tpk_reader *reader, tpk_format_chooser *choose, const char *path,
-                              tpk_error *error)
+/* Of the input that has just been opened. */
+static tpk_status open_source(tpk_reader *reader, tpk_format_chooser *choose, tpk_error *error)
 {
     reader_origin *origin = reader->origin;
     const tpk_format *format = NULL;
     tpk_source *source = NULL;
-    TPK_TRY(tpk_input_open_with(path, &origin->options.hooks, &origin->input, error));
     origin->name = tpk_input_name(origin->input);
     TPK_TRY(choose(origin->input, &origin->options, &format, error));
     origin->format = format->name;
+    if (format == &tpk_format_packed) {
+        origin->packed_descriptor = tpk_input_descriptor(origin->input);
+    }
     TPK_TRY(format->open_source(origin->input, &origin->options, &source, error));
     reader->source = source;
     return add_stages(reader, error);
@@ -281,7 +289,10 @@ tpk_status tpk_reader_open_with(tpk_format_chooser *choose, const char *path,
     if (*reader == NULL) {
         return tpk_fail_memory(error);
     }
-    return close_on_failure(open_source(*reader, choose, path, error), reader);
+    reader_origin *origin = (*reader)->origin;
+    TPK_TRY(close_on_failure(
+        tpk_input_open_with(path, &origin->options.hooks, &origin->input, error), reader));
+    return close_on_failure(open_source(*reader, choose, error), reader);
 }
 
 tpk_status tpk_reader_from_source(tpk_source *source, const char *format,
@@ -313,4 +324,23 @@ tpk_status tpk_reader_open_packed(const char *path, const tpk_read_options *opti
                                   tpk_reader **reader, tpk_error *error)
 {
     return tpk_reader_open_with(choose_packed, path, options, reader, error);
+}
+
+tpk_status tpk_reader_clone(const tpk_reader *reader, tpk_reader **clone, tpk_error *error)
+{
+    const reader_origin *from = reader->origin;
+    *clone = NULL;
+    if (!from->options.repeatable) {
+        return tpk_fail(error, TPK_ERROR_USAGE, "only a repeatable reader can be cloned");
+    }
+    *clone = create(&from->options);
+    if (*clone == NULL) {
+        return tpk_fail_memory(error);
+    }
+    reader_origin *origin = (*clone)->origin;
+    origin->options.salvage = false;
+    TPK_TRY(close_on_failure(
+        tpk_input_from_descriptor(from->packed_descriptor, from->name, &origin->input, error),
+        clone));
+    return close_on_failure(open_source(*clone, choose_packed, error), clone);
 }

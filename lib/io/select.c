@@ -18,6 +18,7 @@ typedef struct selecting_source {
     tpk_record_type depth;    /* the innermost record that the selection has a condition on */
     tpk_record_type rejected; /* whose contents are being passed over; or 0 */
     bool matched;
+    tpk_kernel kernel; /* the latest, marked as a slice */
     tpk_buffer held;   /* of tpk_record: copies and commands, then a kernel, block and warp */
     size_t held_given; /* bytes of it already yielded */
     bool releasing;
@@ -94,6 +95,12 @@ static tpk_status consider(selecting_source *self, tpk_record record, tpk_error 
     }
     if (record.type < TPK_RECORD_KERNEL) {
         record.data = clone_command(&self->copies, &record);
+    } else if (record.type == TPK_RECORD_KERNEL) {
+        const tpk_selection *selection = &self->selector.selection;
+        self->kernel = *record.kernel;
+        self->kernel.layout |= (selection->block_count > 0 ? TPK_LAYOUT_SOME_BLOCKS : 0U) |
+                               (selection->has_warp ? TPK_LAYOUT_SOME_WARPS : 0U);
+        record.kernel = &self->kernel;
     }
     tpk_put_bytes(&self->held, &record, sizeof record);
     self->releasing = record.type >= self->depth;

@@ -25,6 +25,8 @@ typedef struct whole_part {
 typedef struct spooled_source {
     tpk_source base;
     tpk_source *inner; /* the original, then the temporary file */
+    tpk_record peeked; /* the original's first record */
+    size_t peeked_count;
     int descriptor;
     tpk_input *input;
     tpk_read_options options;
@@ -33,6 +35,19 @@ typedef struct spooled_source {
     whole_part whole;
     uint64_t given; /* records yielded */
 } spooled_source;
+
+static tpk_status spool_next(tpk_source *source, tpk_record *records, size_t *count,
+                             tpk_error *error)
+{
+    spooled_source *self = (spooled_source *)source;
+    if (self->peeked_count == 0) {
+        return self->inner->calls->next(self->inner, records, count, error);
+    }
+    *records = self->peeked;
+    *count = self->peeked_count;
+    self->peeked_count = 0;
+    return TPK_OK;
+}
 
 static void extend_whole_part(whole_part *whole, const tpk_order *order, const tpk_record *records,
                               size_t count, uint64_t records_before)
@@ -93,7 +108,7 @@ static bool is_damage(tpk_status status)
 static tpk_status read_in_order(tpk_source *source, tpk_order *order, tpk_record *records,
                                 size_t *count, tpk_error *error)
 {
-    const tpk_status status = source->calls->next(source, records, count, error);
+    const tpk_status status = spool_next(source, records, count, error);
     if (status == TPK_END) {
         TPK_TRY(tpk_order_end(order, error));
     }
@@ -108,7 +123,7 @@ static tpk_status copy_records(spooled_source *self, tpk_sink *sink, bool salvag
         tpk_record records;
         size_t count = 0;
         TPK_TRY(tpk_check_cancel(hooks, error));
-        const tpk_status status = read_in_order(self->inner, &order, &records, &count, error);
+        const tpk_status status = read_in_order(&self->base, &order, &records, &count, error);
         if (status == TPK_END) {
             self->whole = (whole_part){.records = copied};
             return TPK_OK;
@@ -169,13 +184,6 @@ static bool keep_info(spooled_source *self)
     return kept;
 }
 
-static tpk_status spool_next(tpk_source *source, tpk_record *records, size_t *count,
-                             tpk_error *error)
-{
-    tpk_source *inner = ((spooled_source *)source)->inner;
-    return inner->calls->next(inner, records, count, error);
-}
-
 static tpk_status salvage_next(tpk_source *source, tpk_record *records, size_t *count,
                                tpk_error *error)
 {
@@ -194,7 +202,12 @@ static tpk_status salvage_next(tpk_source *source, tpk_record *records, size_t *
 
 static void spool_info(const tpk_source *source, tpk_input_info *info)
 {
-    *info = ((const spooled_source *)source)->info;
+    const spooled_source *self = (const spooled_source *)source;
+    if (self->input != NULL) {
+        *info = self->info;
+    } else {
+        self->inner->calls->info(self->inner, info);
+    }
 }
 
 static void spool_skip(tpk_source *source, tpk_record_type contents_of)
@@ -228,26 +241,27 @@ static void spool_close(tpk_source *source)
     free(self);
 }
 
-static tpk_status spool(tpk_source **source, const tpk_read_options *options, bool salvage,
-                        tpk_error *error)
+static spooled_source *wrap(tpk_source **source, const tpk_source_calls *calls,
+                            const tpk_read_options *options)
 {
-    static const tpk_source_calls spool_calls = {spool_next, spool_info,      spool_close,
-                                                 spool_skip, spool_open_warp, spool_can_seek};
-    static const tpk_source_calls salvage_calls = {
-        .next = salvage_next, .info = spool_info, .close = spool_close};
     spooled_source *self = calloc(1, sizeof *self);
     if (self == NULL) {
-        return tpk_fail_memory(error);
+        return NULL;
     }
-    self->base.calls = salvage ? &salvage_calls : &spool_calls;
+    self->base.calls = calls;
     self->inner = *source;
     self->descriptor = -1;
     self->options = (tpk_read_options){.threads = options->threads,
                                        .keep_dropped = true,
-                                       .seekable = !salvage,
+                                       .seekable = options->seekable,
                                        .temp_dir = options->temp_dir,
                                        .hooks = options->hooks};
     *source = &self->base;
+    return self;
+}
+
+static tpk_status switch_to_file(spooled_source *self, bool salvage, tpk_error *error)
+{
     TPK_TRY(write_file(self, salvage, error));
     if (!keep_info(self)) {
         return tpk_fail_memory(error);
@@ -261,12 +275,33 @@ static tpk_status spool(tpk_source **source, const tpk_read_options *options, bo
     return TPK_OK;
 }
 
-tpk_status tpk_stage_spool(tpk_source **source, const tpk_read_options *options, tpk_error *error)
+tpk_status tpk_stage_spool(tpk_source **source, const tpk_read_options *options, int *descriptor,
+                           tpk_error *error)
 {
-    return spool(source, options, false, error);
+    static const tpk_source_calls calls = {spool_next, spool_info,      spool_close,
+                                           spool_skip, spool_open_warp, spool_can_seek};
+    spooled_source *self = wrap(source, &calls, options);
+    if (self == NULL) {
+        return tpk_fail_memory(error);
+    }
+    size_t count = 0;
+    const tpk_status status = self->inner->calls->next(self->inner, &self->peeked, &count, error);
+    if (status != TPK_OK && status != TPK_END) {
+        return status;
+    }
+    self->peeked_count = status == TPK_OK ? count : 0;
+    if (status == TPK_OK && self->peeked.type == TPK_RECORD_STREAM && !options->repeatable) {
+        return TPK_OK;
+    }
+    TPK_TRY(switch_to_file(self, false, error));
+    *descriptor = self->descriptor;
+    return TPK_OK;
 }
 
 tpk_status tpk_stage_salvage(tpk_source **source, const tpk_read_options *options, tpk_error *error)
 {
-    return spool(source, options, true, error);
+    static const tpk_source_calls calls = {
+        .next = salvage_next, .info = spool_info, .close = spool_close};
+    spooled_source *self = wrap(source, &calls, options);
+    return self != NULL ? switch_to_file(self, true, error) : tpk_fail_memory(error);
 }

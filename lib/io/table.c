@@ -7,8 +7,9 @@
 
 /* In the order of recognition: those with a magic number first. */
 static const tpk_format *const formats[] = {
-    &tpk_format_packed,   &tpk_format_gem5,      &tpk_format_proto, &tpk_format_tracez,
-    &tpk_format_accelsim, &tpk_format_gem5_text, &tpk_format_csv,
+    &tpk_format_packed,       &tpk_format_gem5,      &tpk_format_proto, &tpk_format_tracez,
+    &tpk_format_accelsim,     &tpk_format_gem5_text, &tpk_format_csv,   &tpk_format_gem5_packet,
+    &tpk_format_gem5_elastic, &tpk_format_gem5_inst,
 };
 
 typedef struct format_names {

@@ -30,6 +30,9 @@ typedef struct tpk_command {
     const char *text;
 } tpk_command;
 
+/* Bits of a kernel's `layout` that a selection sets: blocks or warps may have been left out. */
+enum { TPK_LAYOUT_SOME_BLOCKS = 1 << 29, TPK_LAYOUT_SOME_WARPS = 1 << 30 };
+
 /* A kernel launch. Its blocks follow it. */
 typedef struct tpk_kernel {
     const char *name;

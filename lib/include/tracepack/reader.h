@@ -31,9 +31,10 @@ typedef struct tpk_read_options {
     unsigned threads;  /* default 1; never changes the records */
     bool keep_dropped; /* also yield the instructions flagged TPK_OP_DROPPED */
     bool salvage;      /* end cleanly after the last whole part before any damage */
-    /* Allow tpk_reader_open_warp(). Anything but a .tpk file is first converted to a temporary one.
-     */
+    /* Allow tpk_reader_open_warp(). A GPU trace in anything but a .tpk file is first converted to a
+     * temporary one. */
     bool seekable;
+    bool repeatable;              /* allow tpk_reader_clone(), at the same cost */
     uint64_t memory;              /* bytes for grouping a raw trace; default 512 MiB */
     const char *temp_dir;         /* default $TMPDIR, else /tmp */
     const tpk_property *settings; /* options of single formats, by name */
@@ -50,6 +51,11 @@ TPK_API TPK_MUST_USE tpk_status tpk_reader_open(const char *path, const tpk_read
 TPK_API TPK_MUST_USE tpk_status tpk_reader_open_packed(const char *path,
                                                        const tpk_read_options *options,
                                                        tpk_reader **reader, tpk_error *error);
+
+/* Another reader of a repeatable reader's records, at their start and with the same options. Any
+ * thread may call this and use the clone, which must be closed first. On failure *clone is NULL. */
+TPK_API TPK_MUST_USE tpk_status tpk_reader_clone(const tpk_reader *reader, tpk_reader **clone,
+                                                 tpk_error *error);
 
 /* Yields the next record, or returns TPK_END. The record and all that it points to belong to the
  * reader, and last until its next step; but a kernel, block, warp or stream record lasts until the
