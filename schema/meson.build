@@ -1,7 +1,7 @@
-fs = import('fs')
 protoc = find_program('protoc')
 nanopb_plugin = find_program('protoc-gen-nanopb', dirs: ['/usr/bin'])
 
+schema_dir = get_option('datadir') / 'tracepack/schema'
 schema_sources = []
 schema_headers = []
 foreach name : ['tpk', 'gem5', 'records']
@@ -15,6 +15,7 @@ foreach name : ['tpk', 'gem5', 'records']
         '--nanopb_out=@OUTDIR@', '@INPUT@'])
     schema_sources += generated
     schema_headers += generated[1]
+    install_data(name + '.proto', install_dir: schema_dir)
   endif
 endforeach
 schema_includes = include_directories('.')

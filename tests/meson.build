@@ -1,15 +1,14 @@
 # Tests, fuzz targets and benchmarks are found by their names; see README.md.
-find_files = [find_program('sh'), '-c', 'cd "$0" && for f in $1; do [ ! -e "$f" ] || echo "$f"; done',
-  meson.current_source_dir()]
 found = {}
 foreach kind, pattern : {'support': 'support/*.c', 'checks': 'unit/*/*.c property/*.c',
                          'fuzzers': 'fuzz/fuzz_*.c', 'benchmarks': 'bench/bench_*.c',
                          'scripts': 'cli/test_*.py'}
-  found += {kind: run_command(find_files, pattern, check: true).stdout().split()}
+  found += {kind: run_command(find_files, meson.current_source_dir(), pattern,
+    check: true).stdout().split()}
 endforeach
 
 check_dep = dependency('check', required: false, disabler: true)
-product_deps = [tracepack_dep, get_variable('sim_dep', [])]
+product_deps = [tracepack_dep, sim_dep]
 support_dep = declare_dependency(
   link_with: static_library('support', found['support'], dependencies: [tracepack_dep, check_dep],
     build_by_default: false),

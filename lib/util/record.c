@@ -42,6 +42,12 @@ const char *tpk_version(void)
     return TPK_VERSION;
 }
 
+const char *tpk_register_prefix(unsigned kind)
+{
+    static const char *const prefixes[] = {"R", "UR", "P", "UP"};
+    return kind < TPK_COUNT_OF(prefixes) ? prefixes[kind] : "?";
+}
+
 uint64_t tpk_gpu_op_id(const tpk_gpu_op *op)
 {
     return tpk_hash_op(op, tpk_hash(op->opcode, strlen(op->opcode), 0));

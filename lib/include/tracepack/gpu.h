@@ -159,6 +159,9 @@ typedef struct tpk_gpu_inst {
     const tpk_gpu_extra *extra;
 } tpk_gpu_inst;
 
+/* "R", "UR", "P" or "UP", for a tpk_register_kind. */
+TPK_API const char *tpk_register_prefix(unsigned kind);
+
 /* The value that belongs in op->id. */
 TPK_API uint64_t tpk_gpu_op_id(const tpk_gpu_op *op);
 

@@ -1,0 +1,14 @@
+# The package is put together in the build folder, so that PYTHONPATH=build/lib/python finds it.
+interpreter = get_option('python')
+if interpreter == '' and fs.exists('/usr/bin/python3')
+  interpreter = '/usr/bin/python3'
+endif
+target_python = import('python').find_installation(interpreter == '' ? 'python3' : interpreter,
+  required: get_option('python') != '')
+if target_python.found() and target_python.language_version().version_compare('>=3.10')
+  python_dep = target_python.dependency(required: get_option('python') != '')
+  if python_dep.found() and cc.has_header('Python.h', dependencies: python_dep)
+    native_sources = files('reader.c', 'records.c', 'table.c')
+    subdir('tracepack')
+  endif
+endif

@@ -1,0 +1,33 @@
+"""Records as NumPy columns. This is the only module that needs NumPy."""
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy
+from numpy.typing import NDArray
+
+from ._native import Reader
+from .errors import UsageError
+
+Batch = dict[str, NDArray[Any]]
+
+
+def read_batches(reader: Reader, size: int, per: str,
+                 columns: Sequence[str] | None) -> Iterator[Batch]:
+    types = dict(reader.start_table(per))
+    names = list(types if columns is None else columns)
+    for name in names:
+        if name not in types:
+            raise UsageError(f"no column {name!r}; the columns are {', '.join(types)}")
+    opcodes: NDArray[Any] = numpy.empty(0, dtype=object)
+    while True:
+        batch = {name: numpy.empty(size, dtype=types[name]) for name in names}
+        count = reader.fill([batch.get(name) for name in types], size)
+        if count == 0:
+            return
+        if count < size:
+            batch = {name: column[:count].copy() for name, column in batch.items()}
+        if "opcode" in batch:
+            if added := reader.opcodes(len(opcodes)):
+                opcodes = numpy.append(opcodes, numpy.array(added, dtype=object))
+            batch["opcode"] = opcodes[batch["opcode"]]
+        yield batch

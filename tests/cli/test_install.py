@@ -1,0 +1,136 @@
+"""An installed copy, used from outside the checkout. tests/distribution covers other ways there."""
+import json
+import os
+import re
+import shlex
+import subprocess
+from pathlib import Path
+
+import pytest
+
+COMMANDS = ["tpk-analyze", "tpk-convert", "tpk-dump", "tpk-sim"]
+WARNINGS = ["-Wall", "-Wextra", "-Werror"]
+
+
+def run(*command, **options):
+    return subprocess.run(list(map(str, command)), check=True, stdout=subprocess.PIPE, text=True,
+                          **options).stdout
+
+
+class Installed:
+    def __init__(self, destination):
+        self.package_file = next(destination.rglob("tracepack.pc"))
+        self.prefix = next(destination.rglob("tpk-dump.1")).parents[3]
+        self.libdir = self.package_file.parents[1]
+        self.examples = self.prefix / "share/doc/tracepack/examples"
+
+    def pkg_config(self, *options):
+        return shlex.split(run("pkg-config", f"--define-variable=prefix={self.prefix}", *options,
+                               self.package_file))
+
+    def build(self, compiler, source, static=False):
+        flags = self.pkg_config("--cflags", "--libs", *(["--static"] if static else []))
+        if static:
+            flags[flags.index("-ltracepack")] = "-l:libtracepack.a"
+        else:
+            flags.append(f"-Wl,-rpath,{self.libdir}")
+        run(*compiler.split(), *WARNINGS, source, "-o", Path(source).stem, *flags)
+        return f"./{Path(source).stem}"
+
+
+@pytest.fixture(scope="module")
+def installed(build, sanitized, tmp_path_factory):
+    if sanitized:
+        pytest.skip("other programs cannot link a sanitized library")
+    destination = tmp_path_factory.mktemp("installed")
+    run("meson", "install", "-C", build, "--no-rebuild", "--destdir", destination)
+    return Installed(destination)
+
+
+@pytest.fixture
+def app(installed, generate):
+    generate("-o", "app", "--kernels", 2, "--blocks", 3)
+    run(installed.prefix / "bin/tpk-convert", "app")
+    return json.loads(run(installed.prefix / "bin/tpk-dump", "app.tpk", "--check", "--format",
+                          "json"))
+
+
+def test_the_parts_are_there(installed):
+    assert sorted(os.listdir(installed.prefix / "bin")) == COMMANDS
+    assert sorted(os.listdir(installed.prefix / "share/bash-completion/completions")) == COMMANDS
+    assert sorted(os.listdir(installed.prefix / "share/man/man1")) == [f"{c}.1" for c in COMMANDS]
+    schemas = Path(installed.pkg_config("--variable=schemadir")[0])
+    run("protoc", f"-I{schemas}", "--cpp_out=.", "records.proto", "tpk.proto", "gem5.proto")
+
+
+def test_the_main_job(installed, app):
+    output = run(installed.prefix / "bin/tpk-sim", "app.tpk", "--format", "accelsim")
+    assert output.count("gpu_sim_cycle = ") == app["kernels"]
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_commands_load_no_heavy_library_at_start(installed, command):
+    assert not re.search("hdf5|archive|tracepack", run("readelf", "-d",
+                                                       installed.prefix / "bin" / command))
+
+
+@pytest.mark.parametrize("library, option", [("libtracepack.so", "-D"), ("libtracepack.a", "-g")])
+def test_only_the_public_api_is_exported(installed, library, option):
+    headers = "".join(path.read_text() for path in (installed.prefix / "include").rglob("*.h"))
+    declared = set(re.findall(r"^TPK_API\b[^(;]*?(\w+)\(", headers, re.MULTILINE))
+    symbols = run("nm", option, "--defined-only", installed.libdir / library)
+    assert set(re.findall(r"^\w+ \w (\S+)", symbols, re.MULTILINE)) == declared
+
+
+@pytest.mark.parametrize("compiler", ["gcc -std=c11 -xc", "g++ -std=c++11 -xc++"])
+def test_each_header_compiles_alone(installed, compiler):
+    run(*compiler.split(), *WARNINGS, "-pedantic", "-fsyntax-only",
+        *installed.pkg_config("--cflags"), *(installed.prefix / "include").rglob("*.h"))
+
+
+@pytest.mark.parametrize("static", [False, True])
+def test_the_reader_example(installed, app, static):
+    source = installed.examples / "read.c"
+    assert len(source.read_text().splitlines()) <= 30
+    program = installed.build("gcc -std=c11", source, static)
+    assert ("libtracepack" in run("readelf", "-d", program)) != static
+    for path in ("app", "app.tpk"):
+        assert run(program, path).endswith(
+            f"{app['instructions']} instructions, {app['addresses']} addresses\n")
+
+
+def test_a_reader_of_tpk_alone_links_no_other_format(installed, app):
+    source = (installed.examples / "read.c").read_text()
+    Path("packed.c").write_text(source.replace("tpk_reader_open", "tpk_reader_open_packed"))
+    program = installed.build("gcc -std=c11", "packed.c", static=True)
+    assert f"{app['instructions']} instructions" in run(program, "app.tpk")
+    assert re.findall(r"tpk_format_\w+", run("nm", program)) == ["tpk_format_packed"]
+
+
+def test_the_writer_example(installed, dump):
+    run(installed.build("gcc -std=c11", installed.examples / "write.c"), "out.tpk")
+    text = dump("out.tpk", "--format", "text").stdout
+    assert "0000 ffffffff 1 R4 LDG.E 1 R2 4 1 0x7f0000000180 4" in text
+    assert text.count("EXIT") == 4
+
+
+def test_the_block_adapter_example(installed, app):
+    program = installed.build("g++ -std=c++11", installed.examples / "blocks.cpp")
+    first, second, total = run(program, "app.tpk").splitlines()
+    assert first.endswith(": 1 copies, 3 blocks") and second.endswith(": 0 copies, 3 blocks")
+    assert total == f"sum {app['sum']}"
+
+
+@pytest.mark.parametrize("command, word, previous, expected", [
+    ("tpk-convert", "--sal", "x", ["--salvage"]),
+    ("tpk-convert", "gem", "--to", ["gem5", "gem5-text"]),
+    ("tpk-analyze", "m", "tpk-analyze", ["mix", "memory"]),
+    ("tpk-sim", "rtx", "--gpu", ["rtx2060", "rtx3070"]),
+    ("tpk-dump", "app", "tpk-dump", []),
+])
+def test_completion(installed, command, word, previous, expected):
+    script = 'source "$0" && complete -p "$1" >/dev/null && _tracepack "$@"; echo "${COMPREPLY[@]}"'
+    output = run("bash", "-c", script,
+                 installed.prefix / "share/bash-completion/completions" / command, command, word,
+                 previous, env={"PATH": f"{installed.prefix}/bin:{os.environ['PATH']}"})
+    assert output.split() == expected

@@ -1,0 +1,226 @@
+"""The Python package, as the build folder has it."""
+import json
+import os
+import subprocess
+import sys
+import threading
+from pathlib import Path
+
+import pandas
+import pytest
+from plain_stream import SAMPLES, stream
+
+
+@pytest.fixture(scope="module")
+def tracepack(build):
+    if not list((build / "lib/python/tracepack").glob("_native*.so")):
+        pytest.skip("the build found no Python headers")
+    sys.path.insert(0, str(build / "lib/python"))
+    import tracepack
+    return tracepack
+
+
+@pytest.fixture(scope="module")
+def app(generate, convert, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("app")
+    generate("-o", folder / "text", "--kernels", 4, "--blocks", 3, "--warps", 2)
+    convert(folder / "text", "-o", folder / "app.tpk")
+    return folder / "app.tpk"
+
+
+@pytest.fixture
+def sample(tracepack):
+    def opened(name, **options):
+        Path(name).write_bytes(stream(*SAMPLES[name]))
+        return tracepack.open(name, **options)
+    return opened
+
+
+def frame(trace, *arguments, **options):
+    batches = trace.batches(*arguments, **options)
+    return pandas.concat(map(pandas.DataFrame, batches), ignore_index=True)
+
+
+def rows(trace, *arguments, **options):
+    return frame(trace, *arguments, **options).to_dict("records")
+
+
+def placed_instructions(tracepack, trace):
+    for record in trace:
+        if isinstance(record, tracepack.Kernel):
+            kernel = record.id
+        elif isinstance(record, tracepack.Block):
+            block = dict(zip(("block_x", "block_y", "block_z"), record.id))
+        elif isinstance(record, tracepack.Warp):
+            place = {"kernel": kernel, **block, "warp": record.id}
+        elif isinstance(record, tracepack.GpuInstruction):
+            yield place, record
+
+
+@pytest.mark.parametrize("name, format", [("app.tpk", "tpk"), ("text", "accelsim")])
+def test_records_add_up_to_the_check(tracepack, app, dump, name, format):
+    with tracepack.open(app.parent / name) as trace:
+        assert trace.format == format
+        total = sum(inst.pc + inst.mask + sum(inst.addresses)
+                    for _, inst in placed_instructions(tracepack, trace))
+    expected = json.loads(dump(app, "--check", "--format", "json").stdout)
+    assert f"{total % 2**64:016x}" == expected["sum"]
+
+
+def test_gpu_records(tracepack, sample):
+    t = tracepack
+    records = list(sample("gpu"))
+    assert records[:5] == [
+        t.Copy(address=0x7f0000000000, size=4096), t.Command("ncclAllReduce"),
+        t.Kernel(id=7, name="k", grid=(2, 3, 4), block=(64, 1, 1), stream_id=9, shared_bytes=512,
+                 registers=24, sm_version=90, shared_base=0x1000, local_base=0x2000,
+                 file_name="kernel-7.traceg", properties={"fork": "yes"}),
+        t.Block(id=(1, 2, 3), cluster_id=(4, 5, 6), id_in_cluster=(7, 8, 9), rank_in_cluster=10),
+        t.Warp(id=1, instruction_count=9, dropped_count=records[4].dropped_count)]
+    assert records[5] == t.GpuInstruction(
+        pc=16, opcode="IMAD", mask=0xffffffff, addresses=(), width=0, destinations=("R1",),
+        sources=("UR2", "P3", "UP4"), immediates=(-5, 6), source_line=0, dropped=False,
+        extra=t.GpuExtra(sm_id=3, warp_slot=0, values=None, tma=None, trailing_text=" x"))
+    assert dict(zip(records[6].lanes, records[6].addresses)) == {0: 64, 2: 8, 31: 2**64 - 1}
+    assert records[11].extra.values == ((5,), tuple(range(32)))
+    assert records[12].extra.tma == t.Tma(addresses=(256, 288), transfer_count=3, total_bytes=96,
+                                          out_of_bounds_bytes=32, mbarrier=1024, multicast_mask=3)
+    assert list(sample("gpu", keep_dropped=True))[11].dropped is True
+
+
+def test_gem5_and_thread_records(tracepack, sample):
+    t = tracepack
+    assert list(sample("packets")) == [
+        t.Stream(holds=t.Packet, name="monitor", tick_frequency=10**12, window_size=None,
+                 properties={"requestor 1": "cpu"}),
+        t.Packet(tick=5, command=1, address=64, size=8, flags=0, id=2, pc=4096),
+        t.Packet(tick=6, command=None, address=128, size=4, flags=None, id=None, pc=None)]
+    _, load, compute = sample("nodes")
+    assert load == t.Node(sequence=3, type=1, compute_delay=500, order_parents=(),
+                          register_parents=(), pc=9, physical_address=64, virtual_address=128,
+                          size=8, flags=2, weight=0, address_space=1)
+    assert (compute.order_parents, compute.register_parents, compute.pc) == ((3,), (1, 3), None)
+    _, first, second = sample("instructions")
+    assert first == t.CpuInstruction(
+        pc=4, tick=0, encoding=19, encoded_bytes=None, node_id=1, cpu_id=2, type=3, flags=4,
+        accesses=(t.CpuAccess(address=8, size=4, flags=0), t.CpuAccess(16, 2, None)))
+    assert second.encoded_bytes == b"\x90"
+    assert list(sample("threads"))[1] == t.ThreadAccess(
+        is_write=True, address=64, size=4, thread_id=33, block_id=1, warp_id=2, local_id=3, pc=16,
+        extra_columns=",7")
+
+
+@pytest.mark.parametrize("size", [97, 1 << 15])
+def test_gpu_batches_equal_the_records(tracepack, app, size):
+    trace = tracepack.open(app, kernels="1-2", warp=1)
+    instructions = list(placed_instructions(tracepack, trace))
+    assert rows(trace, size) == [
+        {**place, "pc": inst.pc, "opcode": inst.opcode, "mask": inst.mask,
+         "lanes": len(inst.lanes), "is_memory": inst.width > 0, "width": inst.width,
+         "address": inst.addresses[0] if inst.addresses else 0} for place, inst in instructions]
+    assert rows(trace, size, per="lane") == [
+        {"record": number, **place, "pc": inst.pc, "opcode": inst.opcode, "lane": lane,
+         "width": inst.width, "address": address}
+        for number, (place, inst) in enumerate(instructions)
+        for lane, address in zip(inst.lanes, inst.addresses)]
+
+
+@pytest.mark.parametrize("name", ["packets", "nodes", "instructions", "threads"])
+def test_other_batches_equal_the_records(sample, name):
+    trace = sample(name)
+    lengths = {"order_count": "order_parents", "register_count": "register_parents",
+               "access_count": "accesses"}
+    table = rows(trace, 1)
+    assert len(table) == 2
+    for row, record in zip(table, list(trace)[1:]):
+        assert row == {column: len(getattr(record, lengths[column])) if column in lengths
+                       else getattr(record, column) or 0 for column in row}
+
+
+def test_rows_per_parent_and_access(sample):
+    assert frame(sample("nodes"), 2, per="parent").to_dict("list") == {
+        "sequence": [5, 5, 5], "parent": [3, 1, 3], "is_register": [False, True, True]}
+    assert frame(sample("instructions"), 1, per="access").to_dict("list") == {
+        "record": [0, 0], "pc": [4, 4], "address": [8, 16], "size": [4, 2], "flags": [0, 0]}
+
+
+def test_choosing_columns(tracepack, app):
+    trace = tracepack.open(app)
+    assert frame(trace, columns=["mask", "pc"]).equals(frame(trace)[["mask", "pc"]])
+    with pytest.raises(tracepack.UsageError, match="no column 'tick'; the columns are kernel, "):
+        frame(trace, columns=["tick"])
+    with pytest.raises(tracepack.UsageError, match='no rows per "parent"'):
+        frame(trace, per="parent")
+
+
+def test_listing_and_selecting_kernels(tracepack, app, sample):
+    trace = tracepack.open(app)
+    kernels = trace.kernels()
+    assert [kernel.id for kernel in kernels] == [1, 2, 3, 4]
+    for ids in ("2-3", [2, 3], range(2, 4), kernels[1:3], iter(["2", 3])):
+        assert trace.select(ids).select(warp=0).kernels() == kernels[1:3]
+    assert trace.select(kernel_name=f"^{kernels[2].name}$").kernels() == [kernels[2]]
+    whole = frame(trace).query("kernel == 4 and block_x == 2 and warp == 1")
+    assert rows(trace.select(4, block=(2, 0, 0), warp=1)) == whole.to_dict("records")
+    assert sample("packets").kernels() == []
+
+
+@pytest.mark.parametrize("options", [
+    {"kernels": "3-"}, {"kernels": []}, {"kernels": -1}, {"kernel_name": "("}, {"block": (1, 2)},
+    {"warp": -1}, {"format": "elf"}, {"settings": {"colour": 1}}], ids=str)
+def test_bad_options(tracepack, app, options):
+    with pytest.raises(tracepack.UsageError):
+        tracepack.open(app, **options)
+
+
+def test_errors_have_the_librarys_message(tracepack, dump):
+    with pytest.raises(OSError, match="absent.tpk: .*No such file"):
+        tracepack.open("absent.tpk")
+    Path("cut").write_bytes(stream(*SAMPLES["packets"])[:-1])
+    for read in (list, frame):
+        with pytest.raises(tracepack.InputError) as raised:
+            read(tracepack.open("cut"))
+        assert str(raised.value) in dump("cut", "--check", status=1).stderr
+    with pytest.warns(tracepack.TracepackWarning) as warnings:
+        assert len(list(tracepack.open("cut", salvage=True))) == 2
+    assert "cut short" in str(warnings[0].message)
+
+
+def test_closing_ends_unfinished_loops(tracepack, app):
+    before = os.listdir("/proc/self/fd")
+    with tracepack.open(app) as trace:
+        records = iter(trace)
+        next(records)
+    assert os.listdir("/proc/self/fd") == before
+    for use in (lambda: list(records), trace.kernels):
+        with pytest.raises(tracepack.UsageError, match="closed"):
+            use()
+
+
+def test_a_pipe_is_read_once(tracepack, app):
+    os.mkfifo("pipe")
+    feeder = threading.Thread(target=Path("pipe").write_bytes, args=[app.read_bytes()])
+    feeder.start()
+    trace = tracepack.open("pipe")
+    assert len(trace.kernels()) == 4
+    feeder.join()
+    with pytest.raises(tracepack.UsageError, match="only once"):
+        iter(trace)
+
+
+def test_reading_leaks_no_objects(sample):
+    traces = [sample(name) for name in SAMPLES]
+
+    def blocks_after(passes):
+        for trace in traces * passes:
+            list(trace), list(trace.batches()), trace.kernels()
+        return sys.getallocatedblocks()
+
+    before = blocks_after(20)
+    assert blocks_after(100) - before < 80
+
+
+def test_records_need_no_numpy(tracepack, app, build):
+    script = ("import sys, tracepack; list(tracepack.open(sys.argv[1]));"
+              "assert 'numpy' not in sys.modules")
+    subprocess.run([sys.executable, "-c", script, app], cwd=build / "lib/python", check=True)
