@@ -52,6 +52,12 @@ endforeach
 # The system's Python comes first: it is the one that sees the distribution's packages.
 python = find_program('/usr/bin/python3', 'python3', required: false, disabler: true)
 foreach script : found['scripts']
+  script_environment = test_environment
+  if script == 'cli/test_python.py' and get_option('b_sanitize').contains('address')
+    # Python loads the sanitized module itself, and never frees all of its own memory.
+    runtime = run_command(cc.cmd_array(), '-print-file-name=libasan.so', check: true)
+    script_environment += {'LD_PRELOAD': runtime.stdout().strip(), 'ASAN_OPTIONS': 'detect_leaks=0'}
+  endif
   test('cli_' + fs.stem(script).substring(5), python, args: ['-m', 'pytest', '-q', files(script)],
-    suite: 'cli', env: test_environment, timeout: 900)
+    suite: 'cli', env: script_environment, timeout: 900)
 endforeach
