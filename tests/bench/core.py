@@ -100,7 +100,8 @@ class Bench:
         run(*self.generator("app", "--kernels", 8, "--size", self.options.speed_size))
         kernels = sorted(Path("app").glob("*.traceg"))
         pack = run("xz", "-1", "-T1", "-c", *kernels, output="app.xz")
-        one, two = (self.best("tpk-convert", "app", "-o", f"{n}.tpk", "-f", "-j", n) for n in (1, 2))
+        one, two = (self.best("tpk-convert", "app", "-o", f"{threads}.tpk", "-f", "-j", threads)
+                    for threads in (1, 2))
         if not filecmp.cmp("1.tpk", "2.tpk", shallow=False):
             sys.exit("two threads wrote another file than one")
         unpack = self.best("xz", "-dc", "-T1", "app.xz")
@@ -117,7 +118,8 @@ class Bench:
         size = self.options.big_size
         packing = self.pack_from_pipe("big.tpk", "--size", size)
         reading = run("tpk-dump", "big.tpk", "--check", "-j", 1)
-        self.report(f"peak memory to convert {size}B on two threads", packing.mebibytes, "MiB", most=256)
+        self.report(f"peak memory to convert {size}B, two threads", packing.mebibytes, "MiB",
+                    most=256)
         self.report("peak memory to read it", reading.mebibytes, "MiB", most=64)
         run("tpk-dump", "big.tpk", "--format", "json", "--head", 1, output="head.json")
         records = map(json.loads, Path("head.json").read_text().splitlines())
@@ -166,7 +168,7 @@ class Bench:
         run(*command, output="plain")
         rate, _, _ = self.read("plain")
         count = json.loads(Path("read.json").read_text())["instructions"]
-        self.report("plain stream, written from a .tpk", count / self.best(*command).cpu / 1e6, "M/s")
+        self.report("plain stream, written", count / self.best(*command).cpu / 1e6, "M/s")
         self.report("plain stream, read", rate, "M/s")
         self.report("plain stream, size of an instruction", os.path.getsize("plain") / count, "B")
 

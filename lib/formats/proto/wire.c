@@ -165,12 +165,13 @@ void tpk_wire_end(tpk_buffer *out, size_t start)
 {
     const size_t size = out->size - start;
     const size_t more = tpk_varint_size(size) - 1;
-    if (more > 0 && tpk_buffer_extend(out, more) != NULL) {
+    if (out->failed || out->data == NULL || tpk_buffer_extend(out, more) == NULL) {
+        return;
+    }
+    if (more > 0) {
         memmove(out->data + start + more, out->data + start, size);
     }
-    if (!out->failed) {
-        tpk_store_varint(out->data + start - 1, size);
-    }
+    tpk_store_varint(out->data + start - 1, size);
 }
 
 TPK_INLINE void encode_value(const tpk_wire_field *field, const uint8_t *member, tpk_buffer *out)

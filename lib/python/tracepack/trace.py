@@ -72,7 +72,7 @@ class Trace:
         self._absolute_path = os.path.join(os.getcwd(), self.path)
         ids = None if kernels is None else _id_ranges(kernels)
         self._options: dict[str, Any] = dict(
-            kernels=ids and [range(first, last + 1) for first, last in ids],
+            kernels=None if ids is None else [range(first, last + 1) for first, last in ids],
             kernel_name=kernel_name, block=block, warp=warp, format=format, threads=threads,
             keep_dropped=keep_dropped, salvage=salvage, memory=memory, temp_dir=temp_dir,
             settings=settings)

@@ -85,10 +85,9 @@ static bool parse_options(job *task, int argc, char **argv)
     return optind == argc && task->path != NULL && is_shape && task->numbers[WARPS] <= 32;
 }
 
-static launch plan_launch(const job *task, uint64_t index)
+static launch plan_launch(const job *task, const program *code, uint64_t index)
 {
     const uint64_t *numbers = task->numbers;
-    const program *code = &task->programs[index % numbers[PROGRAMS]];
     launch call = {.program = code,
                    .warps_per_block = (unsigned)numbers[WARPS],
                    .seed = scramble(scramble(numbers[SEED]) + index),
@@ -179,13 +178,14 @@ static tpk_status generate(job *task, tpk_error *error)
         return tpk_fail_memory(error);
     }
     TPK_TRY(open_outputs(task, error));
-    for (uint64_t i = 0; i < task->numbers[KERNELS]; i++) {
+    for (uint64_t i = 0, turn = 0; i < task->numbers[KERNELS]; i++) {
         if (i < task->numbers[PROGRAMS]) {
             const bool irregular = task->shape[0] == 'i' || (task->shape[0] == 'm' && i % 2 == 1);
             invent_program(&task->programs[i], scramble(task->numbers[SEED]) + scramble(i),
                            irregular, task->numbers[LENGTH]);
         }
-        const launch call = plan_launch(task, i);
+        const launch call = plan_launch(task, &task->programs[turn], i);
+        turn = turn + 1 < task->numbers[PROGRAMS] ? turn + 1 : 0;
         if (i % COPY_INTERVAL == 0) {
             const uint64_t size = UINT64_C(4) * call.kernel.grid.x * call.kernel.block.x;
             TPK_TRY(write_copy(task, &(tpk_copy){.address = call.arrays[0], .size = size}, error));
