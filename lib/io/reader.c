@@ -27,9 +27,11 @@ struct tpk_reader {
     /* The rest of a batch that is being yielded in runs between dropped instructions. */
     const tpk_gpu_inst *unfiltered;
     size_t unfiltered_count;
-    bool hiding;   /* this warp has dropped instructions that the caller does not want */
-    bool skipping; /* this warp's instructions must be read and passed over */
+    bool hiding;             /* this warp has dropped instructions that the caller does not want */
+    tpk_record_type skipped; /* the kernel or warp whose contents are being passed over; or 0 */
     bool is_cursor;
+    bool reports; /* progress; not after the input has gone to a temporary file */
+    unsigned steps;
     tpk_status state; /* TPK_OK until the end or an error */
     tpk_order order;
     tpk_warp shown_warp;
@@ -49,7 +51,6 @@ static tpk_status stop_out_of_order(tpk_reader *reader, tpk_error *error)
 
 static void enter_warp(tpk_reader *reader, tpk_record *record)
 {
-    reader->skipping = false;
     reader->hiding = record->warp->dropped_count > 0 && !reader->origin->options.keep_dropped;
     if (reader->hiding) {
         reader->shown_warp = *record->warp;
@@ -65,7 +66,11 @@ TPK_INLINE tpk_status pull(tpk_reader *reader, tpk_record *records, size_t *coun
                    ? TPK_END
                    : tpk_fail(error, TPK_ERROR_USAGE, "the reader has already failed");
     }
-    tpk_status status = tpk_check_cancel(&reader->origin->options.hooks, error);
+    const tpk_hooks *hooks = &reader->origin->options.hooks;
+    if (hooks->progress != NULL && reader->reports) {
+        tpk_source_report(reader->source, hooks, &reader->steps);
+    }
+    tpk_status status = tpk_check_cancel(hooks, error);
     if (TPK_LIKELY(status == TPK_OK)) {
         status = reader->source->calls->next(reader->source, records, count, error);
     }
@@ -107,11 +112,15 @@ static tpk_status pull_filtered(tpk_reader *reader, tpk_record *records, size_t 
             }
         }
         TPK_TRY(pull(reader, records, count, error));
+        if (reader->skipped != 0 && records->type > reader->skipped) {
+            continue;
+        }
+        reader->skipped = 0;
         if (records->type != TPK_RECORD_GPU_INST) {
             return TPK_OK;
         }
         reader->unfiltered = records->gpu_inst;
-        reader->unfiltered_count = reader->skipping ? 0 : *count;
+        reader->unfiltered_count = *count;
     }
 }
 
@@ -124,7 +133,7 @@ tpk_status tpk_reader_next_batch(tpk_reader *reader, tpk_record *records, size_t
         reader->pending_count = 0;
         return TPK_OK;
     }
-    if (TPK_UNLIKELY(reader->hiding || reader->skipping)) {
+    if (TPK_UNLIKELY(reader->hiding || reader->skipped != 0)) {
         return pull_filtered(reader, records, count, error);
     }
     return pull(reader, records, count, error);
@@ -148,19 +157,31 @@ tpk_status tpk_reader_next(tpk_reader *reader, tpk_record *record, tpk_error *er
 static bool is_at_warp_start(const tpk_reader *reader)
 {
     const tpk_order *order = &reader->order;
-    return reader->state == TPK_OK && !reader->is_cursor && !reader->skipping &&
+    return reader->state == TPK_OK && !reader->is_cursor && reader->skipped == 0 &&
            order->last == TPK_RECORD_WARP && order->left == tpk_warp_length(&order->warp);
+}
+
+static void skip(tpk_reader *reader, tpk_record_type contents_of)
+{
+    reader->skipped = contents_of;
+    if (reader->source->calls->skip != NULL) {
+        reader->source->calls->skip(reader->source, contents_of);
+        reader->order.left = 0;
+    }
 }
 
 void tpk_reader_skip_warp(tpk_reader *reader)
 {
-    if (!is_at_warp_start(reader)) {
-        return;
+    if (is_at_warp_start(reader)) {
+        skip(reader, TPK_RECORD_WARP);
     }
-    reader->skipping = true;
-    if (reader->source->calls->skip != NULL) {
-        reader->source->calls->skip(reader->source, TPK_RECORD_WARP);
-        reader->order.left = 0;
+}
+
+void tpk_reader_skip_kernel(tpk_reader *reader)
+{
+    if (reader->state == TPK_OK && reader->skipped == 0 &&
+        reader->order.last == TPK_RECORD_KERNEL) {
+        skip(reader, TPK_RECORD_KERNEL);
     }
 }
 
@@ -190,7 +211,7 @@ tpk_status tpk_reader_open_warp(tpk_reader *reader, tpk_reader **cursor, tpk_err
         return stop(reader, status);
     }
     *cursor = opened;
-    reader->skipping = true;
+    reader->skipped = TPK_RECORD_WARP;
     reader->order.left = 0;
     return TPK_OK;
 }
@@ -244,6 +265,7 @@ static tpk_status add_stages(tpk_reader *reader, tpk_error *error)
     if (!tpk_selects_everything(&options->selection)) {
         TPK_TRY(tpk_stage_select(&reader->source, origin->name, options, error));
     }
+    reader->reports = !options->salvage;
     if (options->salvage) {
         origin->packed_descriptor = -1;
         TPK_TRY(tpk_stage_salvage(&reader->source, options, error));
@@ -251,6 +273,7 @@ static tpk_status add_stages(tpk_reader *reader, tpk_error *error)
     if ((options->seekable && !tpk_source_can_seek(reader->source)) ||
         (options->repeatable && origin->packed_descriptor < 0)) {
         TPK_TRY(tpk_stage_spool(&reader->source, options, &origin->packed_descriptor, error));
+        reader->reports &= origin->packed_descriptor < 0;
     }
     return TPK_OK;
 }
@@ -339,6 +362,7 @@ tpk_status tpk_reader_clone(const tpk_reader *reader, tpk_reader **clone, tpk_er
     }
     reader_origin *origin = (*clone)->origin;
     origin->options.salvage = false;
+    origin->options.hooks.progress = NULL;
     TPK_TRY(close_on_failure(
         tpk_input_from_descriptor(from->packed_descriptor, from->name, &origin->input, error),
         clone));

@@ -70,11 +70,20 @@ static bool accepts(const selecting_source *self, const tpk_record *record)
     }
 }
 
+static void forget_held(selecting_source *self)
+{
+    self->held.size = self->held_given = 0;
+    self->releasing = false;
+    tpk_arena_reset(&self->copies);
+}
+
 static void select_skip(tpk_source *source, tpk_record_type contents_of)
 {
     selecting_source *self = (selecting_source *)source;
     self->rejected = contents_of;
-    if (self->inner->calls->skip != NULL) {
+    if (self->releasing) { /* the inner source is past that record already */
+        forget_held(self);
+    } else if (self->inner->calls->skip != NULL) {
         self->inner->calls->skip(self->inner, contents_of);
     }
 }
@@ -113,9 +122,7 @@ static void release_one(selecting_source *self, tpk_record *record)
     memcpy(record, self->held.data + self->held_given, sizeof *record);
     self->held_given += sizeof *record;
     if (self->held_given == self->held.size) { /* this last one is no copy or command */
-        self->held.size = self->held_given = 0;
-        self->releasing = false;
-        tpk_arena_reset(&self->copies);
+        forget_held(self);
     }
 }
 
@@ -179,7 +186,6 @@ static void select_close(tpk_source *source)
 tpk_status tpk_stage_select(tpk_source **source, const char *name, const tpk_read_options *options,
                             tpk_error *error)
 {
-    /* Only a warp is ever skipped through this stage, and by then nothing is held. */
     static const tpk_source_calls calls = {select_next, select_info,      select_close,
                                            select_skip, select_open_warp, select_can_seek};
     selecting_source *self = calloc(1, sizeof *self);

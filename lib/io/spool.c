@@ -119,10 +119,14 @@ static tpk_status copy_records(spooled_source *self, tpk_sink *sink, bool salvag
 {
     const tpk_hooks *hooks = &self->options.hooks;
     tpk_order order = {0};
+    unsigned steps = 0;
     for (uint64_t copied = 0;;) {
         tpk_record records;
         size_t count = 0;
         TPK_TRY(tpk_check_cancel(hooks, error));
+        if (hooks->progress != NULL) {
+            tpk_source_report(self->inner, hooks, &steps);
+        }
         const tpk_status status = read_in_order(&self->base, &order, &records, &count, error);
         if (status == TPK_END) {
             self->whole = (whole_part){.records = copied};

@@ -18,6 +18,17 @@ TPK_MUST_USE tpk_status tpk_stage_spool(tpk_source **source, const tpk_read_opti
 TPK_MUST_USE tpk_status tpk_stage_salvage(tpk_source **source, const tpk_read_options *options,
                                           tpk_error *error);
 
+/* Calls the progress hook, which must be set, at every so many steps. */
+static inline void tpk_source_report(const tpk_source *source, const tpk_hooks *hooks,
+                                     unsigned *steps)
+{
+    if (++*steps % 128 == 0) {
+        tpk_input_info info = {0};
+        source->calls->info(source, &info);
+        hooks->progress(hooks->context, info.bytes_read, info.total_bytes);
+    }
+}
+
 static inline bool tpk_source_can_seek(const tpk_source *source)
 {
     return source->calls->can_seek != NULL && source->calls->can_seek(source);

@@ -61,6 +61,8 @@ typedef struct tpk_hooks {
     void *context;
     /* Once this is nonzero, the job stops soon with TPK_ERROR_CANCELLED. */
     const volatile sig_atomic_t *cancel;
+    /* Called often while reading, with stored bytes; `total` is 0 if unknown. */
+    void (*progress)(void *context, uint64_t done, uint64_t total);
 } tpk_hooks;
 
 /* The library's version, such as "1.0.0". */

@@ -72,6 +72,9 @@ TPK_API TPK_MUST_USE tpk_status tpk_reader_next_batch(tpk_reader *reader, tpk_re
  * decoding. */
 TPK_API void tpk_reader_skip_warp(tpk_reader *reader);
 
+/* The same right after a kernel record, for its blocks. */
+TPK_API void tpk_reader_skip_kernel(tpk_reader *reader);
+
 /* Called right after a warp record on a seekable reader, hands that warp's instructions to a
  * cursor: a small reader that yields just them, at its own pace, while `reader` goes on after the
  * warp. *cursor is NULL, or an earlier cursor of this reader to be used again. A reader and its

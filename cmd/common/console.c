@@ -1,0 +1,189 @@
+/* Messages, progress, signals and the exit code. */
+#include "common/console.h"
+
+#include "common/layout.h"
+#include "util/text.h"
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <time.h>
+#include <unistd.h>
+
+#define PROGRESS_INTERVAL 0.25 /* seconds */
+#define ERASE_LINE "\r\033[K"
+
+static volatile sig_atomic_t caught_signal;
+
+static double now(void)
+{
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;
+}
+
+double cli_elapsed(const cli *app)
+{
+    return now() - app->started;
+}
+
+bool cli_is_terminal(int descriptor)
+{
+    const char *kind = getenv("TERM");
+    return isatty(descriptor) && (kind == NULL || strcmp(kind, "dumb") != 0);
+}
+
+static void end_by_signal(int number)
+{
+    (void)signal(number, SIG_DFL);
+    (void)raise(number);
+}
+
+/* `timeout` sends its signal twice at once, which must not count as insisting. */
+static void on_signal(int number)
+{
+    static time_t first_time;
+    if (caught_signal == 0) {
+        caught_signal = number;
+        first_time = time(NULL);
+    } else if (time(NULL) - first_time > 1) {
+        end_by_signal(number);
+    }
+}
+
+void cli_catch_signals(void)
+{
+    static const int numbers[] = {SIGINT, SIGTERM, SIGHUP};
+    struct sigaction action = {.sa_handler = on_signal}; /* no SA_RESTART: a blocked read ends */
+    sigfillset(&action.sa_mask);
+    for (size_t i = 0; i < TPK_COUNT_OF(numbers); i++) {
+        struct sigaction before;
+        /* nohup and background jobs have chosen to ignore some. */
+        if (sigaction(numbers[i], NULL, &before) == 0 && before.sa_handler != SIG_IGN) {
+            sigaction(numbers[i], &action, NULL);
+        }
+    }
+}
+
+static void erase_progress(cli *app)
+{
+    if (app->progress_shown) {
+        (void)fputs(ERASE_LINE, stderr);
+        app->progress_shown = false;
+    }
+}
+
+static void show_progress(void *context, uint64_t done, uint64_t total)
+{
+    cli *app = context;
+    const double elapsed = cli_elapsed(app);
+    if (elapsed < app->progress_due || done == 0) {
+        return;
+    }
+    app->progress_due = elapsed + PROGRESS_INTERVAL;
+    app->progress_shown = true;
+    const char *name = app->command->name;
+    const cli_figure rate = cli_bytes((uint64_t)((double)done / elapsed));
+    if (total < done) {
+        (void)fprintf(stderr, ERASE_LINE "%s: %s, %s/s", name, cli_bytes(done).text, rate.text);
+        return;
+    }
+    const double share = (double)done / (double)total;
+    (void)fprintf(stderr, ERASE_LINE "%s: %.0f%% of %s, %s/s, %.0f s left", name, 100 * share,
+                  cli_bytes(total).text, rate.text, elapsed / share - elapsed);
+}
+
+void cli_disable_progress(cli *app)
+{
+    app->read.hooks.progress = NULL;
+}
+
+static void print_message(const char *name, const char *message)
+{
+    char safe[TPK_MESSAGE_SIZE];
+    (void)snprintf(safe, sizeof safe, "%s", message);
+    for (char *line = safe; *line != '\0';) {
+        const size_t size = strcspn(line, "\n\t");
+        tpk_make_printable(line, size);
+        line += size + (line[size] != '\0');
+    }
+    (void)fprintf(stderr, "%s: %s\n", name, safe);
+}
+
+static void print_notice(void *context, const char *message)
+{
+    cli *app = context;
+    if (!app->quiet) {
+        erase_progress(app);
+        print_message(app->command->name, message);
+    }
+}
+
+void cli_notice(cli *app, const char *format, ...)
+{
+    char message[TPK_MESSAGE_SIZE];
+    va_list arguments;
+    va_start(arguments, format);
+    (void)vsnprintf(message, sizeof message, format, arguments);
+    va_end(arguments);
+    print_notice(app, message);
+}
+
+void cli_usage_error(const cli *app, const char *format, ...)
+{
+    char message[TPK_MESSAGE_SIZE];
+    va_list arguments;
+    va_start(arguments, format);
+    (void)vsnprintf(message, sizeof message, format, arguments);
+    va_end(arguments);
+    const char *name = app->command->name;
+    print_message(name, message);
+    (void)fprintf(stderr, "Usage: %s %s\nSee '%s --help'.\n", name, app->command->usage, name);
+    exit(CLI_EXIT_USAGE);
+}
+
+void cli_open_console(cli *app)
+{
+    app->started = now();
+    app->progress_due = PROGRESS_INTERVAL;
+    app->read.hooks = (tpk_hooks){.notice = print_notice, .context = app, .cancel = &caught_signal};
+    if (cli_is_terminal(STDERR_FILENO)) {
+        app->read.hooks.progress = show_progress;
+    }
+    /* A closed pipe ends us quietly even if the parent ignores that; a size limit is an error. */
+    (void)signal(SIGPIPE, SIG_DFL);
+    (void)signal(SIGXFSZ, SIG_IGN);
+}
+
+tpk_status cli_print(cli *app, tpk_buffer *text, tpk_error *error)
+{
+    if (text->failed) {
+        return tpk_fail_memory(error);
+    }
+    erase_progress(app);
+    for (size_t done = 0; done < text->size;) {
+        const ssize_t put = write(STDOUT_FILENO, text->data + done, text->size - done);
+        if (put < 0) {
+            TPK_TRY(tpk_check_cancel(&app->read.hooks, error));
+            return tpk_fail_system(error, "standard output", "write");
+        }
+        done += (size_t)put;
+    }
+    text->size = 0;
+    return TPK_OK;
+}
+
+int cli_finish(cli *app, tpk_status status, const tpk_error *error)
+{
+    const bool failed = status != TPK_OK && status != TPK_END;
+    erase_progress(app);
+    if (failed) {
+        print_message(app->command->name, error->message);
+    }
+    tpk_buffer_free(&app->kernel_ids);
+    tpk_buffer_free(&app->blocks);
+    tpk_buffer_free(&app->temp_dir);
+    if (caught_signal != 0) {
+        end_by_signal(caught_signal);
+    }
+    return !failed ? EXIT_SUCCESS : status == TPK_ERROR_USAGE ? CLI_EXIT_USAGE : CLI_EXIT_FAILURE;
+}

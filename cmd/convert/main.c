@@ -1,0 +1,172 @@
+/* tpk-convert: a read loop feeding a writer. */
+#include "common/cli.h"
+#include "common/layout.h"
+#include "convert/output_name.h"
+#include <stdlib.h>
+#include <strings.h>
+#include <unistd.h>
+
+enum { MAX_NAMED_FILES = 8 };
+
+typedef struct conversion {
+    cli app;
+    const char *input, *output;
+    char *default_output;
+    tpk_write_options write;
+    tpk_reader *reader;
+    tpk_writer *writer;
+} conversion;
+
+static void put_unread_files(tpk_buffer *line, const tpk_input_info *info)
+{
+    const size_t count = info->unread_file_count;
+    for (size_t i = 0; i < count && i < MAX_NAMED_FILES; i++) {
+        tpk_put_text(line, i == 0 ? "; not packed: " : ", ");
+        cli_put_safe(line, info->unread_files[i], strlen(info->unread_files[i]));
+    }
+    if (count > MAX_NAMED_FILES) {
+        tpk_put_format(line, " and %zu more", count - MAX_NAMED_FILES);
+    }
+}
+
+static void report(conversion *job)
+{
+    tpk_input_info info;
+    tpk_reader_info(job->reader, &info);
+    const uint64_t written = tpk_writer_size(job->writer);
+    tpk_buffer line = {0};
+    tpk_put_text(&line, cli_bytes(info.bytes_read).text);
+    if (info.expanded_bytes > info.bytes_read && strcmp(info.format, "tpk") != 0) {
+        tpk_put_format(&line, " (%s unpacked)", cli_bytes(info.expanded_bytes).text);
+    }
+    tpk_put_format(&line, " -> %s", cli_bytes(written).text);
+    if (written > 0 && info.bytes_read > 0) {
+        const double ratio = (double)info.bytes_read / (double)written;
+        tpk_put_format(&line, ", %.1fx %s", ratio >= 1 ? ratio : 1 / ratio,
+                       ratio >= 1 ? "smaller" : "larger");
+    }
+    tpk_put_format(&line, ", %.2f s", cli_elapsed(&job->app));
+    put_unread_files(&line, &info);
+    cli_notice(&job->app, "%s: %.*s",
+               strcmp(job->output, "-") == 0 ? "standard output" : job->output, (int)line.size,
+               line.size > 0 ? (const char *)line.data : "");
+    tpk_buffer_free(&line);
+}
+
+static tpk_status open_writer(conversion *job, tpk_error *error)
+{
+    const tpk_read_options *read = &job->app.read;
+    TPK_TRY(cli_check_output(job->input, job->output, error));
+    job->write.threads = read->threads;
+    job->write.selection = &read->selection;
+    job->write.temp_dir = read->temp_dir;
+    job->write.settings = read->settings;
+    job->write.setting_count = read->setting_count;
+    job->write.hooks = read->hooks;
+    return tpk_writer_open(job->output, &job->write, &job->writer, error);
+}
+
+static tpk_status open_default_writer(conversion *job, tpk_record_type first, tpk_error *error)
+{
+    job->output = job->default_output = default_output_name(job->input, job->write.format, first);
+    return job->output != NULL ? open_writer(job, error) : tpk_fail_memory(error);
+}
+
+static tpk_status convert(conversion *job, tpk_error *error)
+{
+    cli_default_temp_dir(&job->app, job->output != NULL ? job->output : ".");
+    /* The writer goes first where it can, so that a taken name is refused before any long work.
+     * Only the default name of CSV output depends on the trace. */
+    if (job->output != NULL) {
+        TPK_TRY(open_writer(job, error));
+    } else if (strcasecmp(job->write.format, "csv") != 0) {
+        TPK_TRY(open_default_writer(job, TPK_RECORD_KERNEL, error));
+    }
+    TPK_TRY(tpk_reader_open(job->input, &job->app.read, &job->reader, error));
+    tpk_record records = {0};
+    size_t count = 0;
+    tpk_status status = tpk_reader_next_batch(job->reader, &records, &count, error);
+    if (job->writer == NULL && (status == TPK_OK || status == TPK_END)) {
+        TPK_TRY(open_default_writer(job, records.type, error));
+    }
+    for (; status == TPK_OK; status = tpk_reader_next_batch(job->reader, &records, &count, error)) {
+        TPK_TRY(tpk_writer_write_batch(job->writer, &records, count, error));
+    }
+    if (status != TPK_END) {
+        return status;
+    }
+    TPK_TRY(tpk_writer_finish(job->writer, error));
+    report(job);
+    return TPK_OK;
+}
+
+static bool is_text_format(const char *format)
+{
+    return strcasecmp(format, "csv") == 0 || strcasestr(format, "text") != NULL;
+}
+
+static void settle_options(conversion *job)
+{
+    cli *app = &job->app;
+    tpk_write_options *write = &job->write;
+    job->input = app->operands[0];
+    app->read.keep_dropped = true;
+    if (write->format == NULL) {
+        const char *implied = job->output != NULL ? format_of_name(job->output) : NULL;
+        if (implied != NULL && strcmp(implied, "tpk") != 0) {
+            cli_usage_error(
+                app, "the default format is tpk, but '%s' is named like %s; choose with --to",
+                job->output, implied);
+        }
+        write->format = "tpk";
+    }
+    if (job->output == NULL && strcmp(job->input, "-") == 0) {
+        cli_usage_error(app, "standard input has no name to give the output; use -o FILE, or -o -");
+    }
+    if (write->compress != NULL && strcasecmp(write->format, "accelsim") != 0) {
+        cli_usage_error(app, "--compress applies only to --to accelsim");
+    }
+    if (job->output == NULL || strcmp(job->output, "-") != 0) {
+        cli_catch_signals();
+    } else if (isatty(STDOUT_FILENO)) {
+        if (!write->force && !is_text_format(write->format)) {
+            cli_usage_error(app, "%s output is not written to a terminal without -f",
+                            write->format);
+        }
+        cli_disable_progress(app);
+    }
+}
+
+int main(int argc, char **argv)
+{
+    conversion job = {0};
+    int compression = -1;
+    const cli_option options[] = {
+        {"output", 'o', "OUTPUT", cli_text, &job.output,
+         "a file, a folder, or - for standard output\n(default: the input's name plus .tpk, here)"},
+        {"to", 0, "FORMAT", cli_text, &job.write.format,
+         "tpk (default), accelsim, tracez, gem5, gem5-text, csv or proto"},
+        {"best", 0, NULL, cli_flag, &job.write.best, "a smaller .tpk, written more slowly"},
+        {"compress", 0, "xz", cli_choice, &compression, "write Accel-Sim kernels as .traceg.xz"},
+        {"force", 'f', NULL, cli_flag, &job.write.force, "replace existing files"},
+        {0}};
+    const cli_command command = {
+        .name = "tpk-convert",
+        .usage = "INPUT [-o OUTPUT] [--to FORMAT] [OPTIONS]",
+        .about = "Converts a trace to .tpk, or to another format. INPUT is a file, - for standard\n"
+                 "input, a kernel list, or a folder or tar archive that holds one.\n",
+        .closing = "Examples:\n"
+                   "  tpk-convert traces/ -o app.tpk\n"
+                   "  tpk-convert app.tpk --kernel 2-5 --to accelsim -o slice/\n",
+        .operands = {"INPUT"},
+        .options = options};
+    cli_start(&job.app, &command, argc, argv);
+    job.write.compress = compression >= 0 ? "xz" : NULL;
+    settle_options(&job);
+    tpk_error error;
+    const tpk_status status = convert(&job, &error);
+    tpk_writer_close(job.writer);
+    tpk_reader_close(job.reader);
+    free(job.default_output);
+    return cli_finish(&job.app, status, &error);
+}
