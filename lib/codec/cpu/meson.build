@@ -1,1 +1,1 @@
-library_sources += files('models.c')
+library_sources += files('addresses.c', 'insts.c', 'nodes.c', 'numbers.c', 'packets.c', 'sites.c')

@@ -1,0 +1,92 @@
+#include "codec/cpu/numbers.h"
+
+enum { LONGEST_WINDOW = 256 };
+
+static uint64_t common_divisor(uint64_t larger, uint64_t smaller)
+{
+    while (smaller > 1) {
+        const uint64_t rest = larger % smaller;
+        larger = smaller;
+        smaller = rest;
+    }
+    return smaller == 1 ? 1 : larger;
+}
+
+/* The unit shrinks as soon as a value needs it, and grows back once a whole window allows. */
+static uint64_t choose_unit(tpk_scale *scale, uint64_t magnitude)
+{
+    scale->divisor = common_divisor(magnitude, scale->divisor);
+    if (++scale->seen < scale->window) {
+        return common_divisor(scale->divisor, scale->unit);
+    }
+    const uint64_t unit = scale->divisor;
+    scale->window *= scale->window < LONGEST_WINDOW ? 2 : 1;
+    scale->seen = 0;
+    scale->divisor = 0;
+    return unit;
+}
+
+void tpk_put_number(tpk_buffer *channel, tpk_scale *scale, uint64_t value)
+{
+    const bool negative = value >> 63;
+    uint64_t magnitude = tpk_magnitude(value);
+    if (scale->window > 0 && magnitude > 0) {
+        const uint64_t unit = choose_unit(scale, magnitude);
+        if (unit != scale->unit) {
+            scale->unit = unit;
+            tpk_put_byte(&channel[CHANNEL_CODES], CODE_UNIT);
+            tpk_put_varint(&channel[CHANNEL_CODES], unit);
+        }
+        magnitude /= unit;
+    }
+    if (magnitude <= (negative ? CODE_ZERO - CODE_SMALL : UINT8_MAX - CODE_ZERO)) {
+        tpk_put_byte(&channel[CHANNEL_CODES],
+                     (unsigned)(negative ? CODE_ZERO - magnitude : CODE_ZERO + magnitude));
+        return;
+    }
+    const unsigned lower_bytes = (tpk_bit_width(magnitude) - 1) / 8;
+    tpk_put_byte(&channel[CHANNEL_CODES], (negative ? CODE_NEGATIVE : CODE_POSITIVE) + lower_bytes);
+    tpk_put_byte(&channel[CHANNEL_TOPS], (unsigned)(magnitude >> (8 * lower_bytes)));
+    uint8_t *room = tpk_buffer_reserve(&channel[CHANNEL_LOWS], sizeof magnitude);
+    if (room != NULL) {
+        tpk_store64(room, magnitude);
+        channel[CHANNEL_LOWS].size += lower_bytes;
+    }
+}
+
+uint64_t tpk_get_long_number(tpk_span *channel, tpk_scale *scale, unsigned code)
+{
+    if (code == CODE_UNIT) {
+        scale->unit = tpk_get_varint(&channel[CHANNEL_CODES]);
+        code = tpk_get_byte(&channel[CHANNEL_CODES]);
+        if (code >= CODE_SMALL) {
+            return ((uint64_t)code - CODE_ZERO) * scale->unit;
+        }
+    }
+    tpk_span *lows = &channel[CHANNEL_LOWS];
+    const unsigned lower_bytes = code % 8;
+    if (code < CODE_POSITIVE || tpk_span_left(lows) < lower_bytes) {
+        lows->failed = true;
+        return 0;
+    }
+    uint64_t magnitude = (uint64_t)tpk_get_byte(&channel[CHANNEL_TOPS]) << (8 * lower_bytes);
+    if (lower_bytes > 0) {
+        magnitude |= tpk_load64(lows->at) & ((UINT64_C(1) << (8 * lower_bytes)) - 1);
+        lows->at += lower_bytes;
+    }
+    return (code >= CODE_NEGATIVE ? 0 - magnitude : magnitude) * scale->unit;
+}
+
+void tpk_put_choice(tpk_buffer *channel, tpk_scale *scale, tpk_choices *choices, bool missed_before,
+                    uint64_t value)
+{
+    const unsigned rank = tpk_rank_of(choices, value);
+    if (rank < CHOICE_COUNT) {
+        tpk_put_byte(&channel[CHANNEL_CODES], rank);
+    } else {
+        tpk_put_number(channel, scale, value);
+    }
+    if (rank > 0) {
+        tpk_promote(choices, rank, value, missed_before);
+    }
+}

@@ -1,0 +1,159 @@
+/* The dictionary of sites. */
+#include "codec/cpu/coder.h"
+#include "util/error.h"
+#include "util/hash.h"
+#include <stdlib.h>
+
+enum { FIRST_WINDOW = 4, CALL_LIMIT = 15 << 20 };
+
+void tpk_cpu_forget_sites(tpk_cpu_coder *coder)
+{
+    tpk_site *start = memset(coder->sites, 0, coder->site_size);
+    start->missed_next = NEVER_VISITED;
+    for (size_t i = 0; i < GROUP_COUNT; i++) {
+        coder->groups[i].site = start;
+    }
+    if (coder->index != NULL && coder->site_count > 0) {
+        memset(coder->index->sites, 0, sizeof coder->index->sites);
+    }
+    coder->site_count = 1;
+}
+
+bool tpk_cpu_coder_start(tpk_cpu_coder *coder, size_t site_size, bool encoding)
+{
+    if (coder->site_count > 0) {
+        return true;
+    }
+    tpk_cpu_coder_release(coder);
+    coder->sites = malloc(MAX_SITES * site_size);
+    coder->index = encoding ? calloc(1, sizeof *coder->index) : NULL;
+    if (coder->sites == NULL || (encoding && coder->index == NULL)) {
+        return false;
+    }
+    coder->site_size = site_size;
+    coder->group = coder->groups;
+    for (size_t i = 0; i < CHANNEL_LIMIT; i++) {
+        coder->scales[i].unit = 1;
+    }
+    coder->scales[CHANNEL_TIMES].window = FIRST_WINDOW;
+    coder->scales[CHANNEL_OFFSETS].window = FIRST_WINDOW;
+    coder->scales[CHANNEL_PCS].window = FIRST_WINDOW;
+    tpk_cpu_forget_sites(coder);
+    return true;
+}
+
+void tpk_cpu_coder_release(void *state)
+{
+    tpk_cpu_coder *coder = state;
+    free(coder->sites);
+    free(coder->index);
+}
+
+tpk_status tpk_cpu_charge(size_t *stored, size_t size, tpk_error *error)
+{
+    *stored += size;
+    if (*stored > CALL_LIMIT) {
+        return tpk_fail(error, TPK_ERROR_UNSUPPORTED,
+                        "a batch of records has more than 15 MiB of lists and unknown fields");
+    }
+    return TPK_OK;
+}
+
+/* Its key starts as a copy of its predecessor's, whose choice of 0, "a new site", it becomes. */
+static tpk_site *add_site(tpk_cpu_coder *coder)
+{
+    tpk_site *last = coder->group->site;
+    last->next.values[last->next.values[0] != 0] = coder->site_count;
+    tpk_site *site = memset(tpk_site_at(coder, coder->site_count++), 0, coder->site_size);
+    site->key = last->key;
+    site->address = coder->group->address;
+    site->missed = NEVER_VISITED;
+    site->missed_next = NEVER_VISITED;
+    coder->predecessor_pc = last->key.words[KEY_PC];
+    return site;
+}
+
+static tpk_site *put_new_site(tpk_cpu_coder *coder, tpk_buffer *columns, const tpk_site_key *key)
+{
+    tpk_site *site = add_site(coder);
+    const uint64_t *old = site->key.words;
+    tpk_buffer *fields = TPK_CHANNEL(columns, CHANNEL_FIELDS);
+    tpk_put_number(TPK_CHANNEL(columns, CHANNEL_PCS), &coder->scales[CHANNEL_PCS],
+                   key->words[KEY_PC] - old[KEY_PC]);
+    unsigned changed = 0;
+    for (unsigned i = KEY_ID; i < KEY_WORDS; i++) {
+        changed |= (unsigned)(key->words[i] != old[i]) << i;
+    }
+    tpk_put_byte(&fields[CHANNEL_CODES], changed);
+    for (; changed != 0; changed &= changed - 1) {
+        const int i = __builtin_ctz(changed);
+        tpk_put_number(fields, &coder->scales[CHANNEL_FIELDS],
+                       key->words[i] - (i == KEY_ID ? old[i] : 0));
+    }
+    site->key = *key;
+    return site;
+}
+
+static uint64_t get_number(tpk_cpu_coder *coder, tpk_span *columns, tpk_channel which)
+{
+    tpk_span *channel = TPK_CHANNEL(columns, which);
+    return tpk_finish_number(channel, &coder->scales[which], tpk_get_byte(&channel[CHANNEL_CODES]));
+}
+
+tpk_site *tpk_get_new_site(tpk_cpu_coder *coder, tpk_span *columns)
+{
+    tpk_site *site = add_site(coder);
+    uint64_t *words = site->key.words;
+    words[KEY_PC] += get_number(coder, columns, CHANNEL_PCS);
+    unsigned changed = tpk_get_byte(&TPK_CHANNEL(columns, CHANNEL_FIELDS)[CHANNEL_CODES]);
+    for (; changed != 0; changed &= changed - 1) {
+        const int i = __builtin_ctz(changed);
+        words[i] = get_number(coder, columns, CHANNEL_FIELDS) + (i == KEY_ID ? words[i] : 0);
+    }
+    return site;
+}
+
+TPK_INLINE bool has_key(const tpk_cpu_coder *coder, uint64_t number, const tpk_site_key *key)
+{
+    const uint64_t *words = tpk_site_at(coder, number)->key.words;
+    uint64_t difference = 0;
+    for (unsigned i = 0; i < KEY_WORDS; i++) {
+        difference |= words[i] ^ key->words[i];
+    }
+    return difference == 0;
+}
+
+/* The site's number; or 0, after entering it in the index as the next one to be added. */
+static uint64_t look_up(tpk_cpu_coder *coder, const tpk_site_key *key)
+{
+    uint16_t *table = coder->index->sites;
+    uint16_t slot = (uint16_t)tpk_hash(key, sizeof *key, 0);
+    for (; table[slot] != 0; slot++) {
+        if (has_key(coder, table[slot], key)) {
+            return table[slot];
+        }
+    }
+    table[slot] = (uint16_t)coder->site_count;
+    return 0;
+}
+
+tpk_visit tpk_put_visit(tpk_cpu_coder *coder, tpk_buffer *columns, const tpk_site_key *key)
+{
+    tpk_visit visit = {.coder = coder, .out = columns};
+    if (coder->site_count == MAX_SITES) {
+        tpk_cpu_forget_sites(coder);
+    }
+    const uint64_t group = key->words[KEY_ID] < GROUP_COUNT ? key->words[KEY_ID] : 0;
+    tpk_put_predicted(&visit, CHANNEL_GROUPS, MISS_GROUP, &coder->group->next, coder->last_misses,
+                      group);
+    coder->group = &coder->groups[group];
+    tpk_site *last = coder->group->site;
+    uint64_t number = last->next.values[0];
+    if (number == 0 || !has_key(coder, number, key)) {
+        number = look_up(coder, key);
+    }
+    tpk_put_predicted(&visit, CHANNEL_SITES, MISS_SITE, &last->next, last->missed_next, number);
+    visit.site = number != 0 ? tpk_site_at(coder, number) : put_new_site(coder, columns, key);
+    tpk_enter_site(&visit);
+    return visit;
+}
