@@ -12,10 +12,11 @@ enum {
     PRESENT_BITS = (2 * TPK_NODE_FIRST_LAYOUT - 1) & ~TPK_NODE_HAS_WEIGHT,
     PARENT_SLOTS = 6,
     REMEMBERED_NODES = 4096,
+    LINK_SPELLED = REMEMBERED_NODES + 1,
     SHORT_LIST = 8,
     PAGE_BITS = 12,
     REMEMBERED_PAGES = 4096,
-    PARENT_BYTES = 9 /* the most that a parent adds to the columns */
+    PARENT_BYTES = 13 /* the most that a parent adds to the columns */
 };
 
 typedef struct parent_slot {
@@ -69,32 +70,35 @@ TPK_INLINE translation *translation_of(node_state *state, uint64_t address)
 }
 
 /* A link is 0 for the slot's last parent, N for the Nth record back, or else the negative distance
- * in sequence numbers. Counting records hides the gaps that squashed instructions leave. */
-TPK_INLINE uint64_t link_to(const node_state *state, const parent_slot *slot, uint64_t sequence,
-                            uint64_t parent)
+ * in sequence numbers. Counting records hides the gaps that squashed instructions leave. A distance
+ * that wraps into the other meanings is replaced by the parent itself. */
+TPK_INLINE uint64_t link_to(const node_state *state, const tpk_visit *visit,
+                            const parent_slot *slot, uint64_t sequence, uint64_t parent)
 {
     const uint16_t place = state->places[parent % TPK_COUNT_OF(state->places)];
     if (parent == slot->parent) {
         return 0;
     }
-    return state->sequences[place] == parent
-               ? (state->node_count - 1 - place) % REMEMBERED_NODES + 1
-               : parent - sequence;
+    if (state->sequences[place] == parent) {
+        return (state->node_count - 1 - place) % REMEMBERED_NODES + 1;
+    }
+    if (parent - sequence > LINK_SPELLED) {
+        return parent - sequence;
+    }
+    tpk_put_varint(&visit->out[COLUMN_BYTES], parent);
+    return LINK_SPELLED;
 }
 
-TPK_INLINE uint64_t follow_link(const node_state *state, const parent_slot *slot, uint64_t sequence,
-                                uint64_t link)
+TPK_INLINE uint64_t follow_link(const node_state *state, const tpk_visit *visit,
+                                const parent_slot *slot, uint64_t sequence, uint64_t link)
 {
     if (TPK_LIKELY(link - 1 < REMEMBERED_NODES)) {
         return state->sequences[(state->node_count - link) % REMEMBERED_NODES];
     }
+    if (link == LINK_SPELLED) {
+        return tpk_get_varint(&visit->in[COLUMN_BYTES]);
+    }
     return link == 0 ? slot->parent : sequence + link;
-}
-
-static tpk_status refuse_parent(const tpk_node *node, uint64_t parent, tpk_error *error)
-{
-    return tpk_fail(error, TPK_ERROR_INPUT, "sequence number %" PRIu64 " cannot depend on %" PRIu64,
-                    node->sequence, parent);
 }
 
 /* The counts and all links share one miss bit. */
@@ -113,11 +117,13 @@ static tpk_status put_parents(node_state *state, tpk_visit *visit, const tpk_nod
         const uint64_t parent =
             i < orders ? node->order_parents[i] : node->register_parents[i - orders];
         parent_slot *slot = slot_of(site, i);
-        links[i] = link_to(state, slot, node->sequence, parent);
-        if (parent >= node->sequence ||
-            follow_link(state, slot, node->sequence, links[i]) != parent) {
-            return refuse_parent(node, parent, error);
+        if (parent >= node->sequence) {
+            return tpk_fail(error, TPK_ERROR_INPUT,
+                            "sequence number %" PRIu64 " cannot depend on %" PRIu64
+                            ", which is no earlier",
+                            node->sequence, parent);
         }
+        links[i] = link_to(state, visit, slot, node->sequence, parent);
         slot->parent = parent;
         missed |= links[i] != slot->link.values[0];
     }
@@ -229,7 +235,7 @@ TPK_INLINE bool get_parents(node_state *state, const tpk_visit *visit, tpk_node 
         parent_slot *slot = slot_of(site, i);
         const uint64_t link =
             tpk_get_predicted(visit, CHANNEL_PARENTS, MISS_PARENTS, &slot->link, missed);
-        const uint64_t parent = follow_link(state, slot, sequence, link);
+        const uint64_t parent = follow_link(state, visit, slot, sequence, link);
         slot->parent = parent;
         parents[i] = parent;
         possible &= parent < sequence;

@@ -38,6 +38,7 @@ bool tpk_cpu_coder_start(tpk_cpu_coder *coder, size_t site_size, bool encoding)
     coder->scales[CHANNEL_TIMES].window = FIRST_WINDOW;
     coder->scales[CHANNEL_OFFSETS].window = FIRST_WINDOW;
     coder->scales[CHANNEL_PCS].window = FIRST_WINDOW;
+    coder->scales[CHANNEL_PAGES].window = FIRST_WINDOW;
     tpk_cpu_forget_sites(coder);
     return true;
 }

@@ -72,17 +72,22 @@ static tpk_status print_text(tpk_output *output, const tpk_write_options *option
 }
 
 const tpk_format tpk_format_gem5 = {.name = "gem5",
+                                    .settings = tpk_gem5_setting_names,
                                     .recognize = recognize_binary,
                                     .open_source = open_binary,
                                     .open_sink = create_binary,
                                     .open_text_sink = print_text};
 
 const tpk_format tpk_format_gem5_text = {.name = "gem5-text",
+                                         .settings = tpk_gem5_setting_names,
                                          .recognize = recognize_text,
                                          .open_source = open_text,
                                          .open_sink = create_text,
                                          .open_text_sink = print_text};
 
-const tpk_format tpk_format_gem5_packet = {.name = "gem5-packet", .open_source = open_packets};
-const tpk_format tpk_format_gem5_elastic = {.name = "gem5-elastic", .open_source = open_nodes};
-const tpk_format tpk_format_gem5_inst = {.name = "gem5-inst", .open_source = open_insts};
+const tpk_format tpk_format_gem5_packet = {
+    .name = "gem5-packet", .settings = tpk_gem5_setting_names, .open_source = open_packets};
+const tpk_format tpk_format_gem5_elastic = {
+    .name = "gem5-elastic", .settings = tpk_gem5_setting_names, .open_source = open_nodes};
+const tpk_format tpk_format_gem5_inst = {
+    .name = "gem5-inst", .settings = tpk_gem5_setting_names, .open_source = open_insts};

@@ -3,6 +3,7 @@
  */
 #include "formats/gem5/message.h"
 #include "gem5.pb.h"
+#include "io/format.h"
 #include "util/error.h"
 #include <inttypes.h>
 #include <pb_decode.h>
@@ -170,19 +171,9 @@ static void put_message(tpk_buffer *out, const pb_msgdesc_t *fields, const void 
     }
 }
 
-static const char *find_property(const tpk_stream *stream, const char *key)
-{
-    for (size_t i = 0; i < stream->property_count; i++) {
-        if (strcmp(stream->properties[i].key, key) == 0) {
-            return stream->properties[i].value;
-        }
-    }
-    return NULL;
-}
-
 static void encode_members(const tpk_stream *stream, tpk_buffer *out)
 {
-    const char *version = find_property(stream, "version");
+    const char *version = tpk_setting(stream->properties, stream->property_count, "version");
     tpk_gem5_CpuHeader header = {
         .obj_id = {.funcs.encode = put_text,
                    .arg = (void *)(stream->name != NULL ? stream->name : DEFAULT_NAME)},
@@ -194,7 +185,7 @@ static void encode_members(const tpk_stream *stream, tpk_buffer *out)
         .has_detail = true,
         .detail = stream->window_size != 0 ? stream->window_size : TPK_DEFAULT_WINDOW_SIZE};
     if (stream->holds == TPK_RECORD_CPU_INST) {
-        header.detail = find_property(stream, "has_mem") == NULL;
+        header.detail = tpk_setting(stream->properties, stream->property_count, "has_mem") == NULL;
     }
     if (stream->holds != TPK_RECORD_PACKET) {
         put_message(out, tpk_gem5_CpuHeader_fields, &header);

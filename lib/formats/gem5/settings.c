@@ -1,4 +1,5 @@
 #include "formats/gem5/settings.h"
+#include "io/format.h"
 #include "util/error.h"
 #include <ctype.h>
 #include <errno.h>
@@ -6,6 +7,9 @@
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
+
+const char *const tpk_gem5_setting_names[] = {"gem5-version", "tick-frequency", "window-size",
+                                              "columns",      "map-u",          NULL};
 
 typedef struct column_name {
     char name[12];
@@ -79,16 +83,6 @@ tpk_gem5_naming tpk_gem5_columns_parse(const char *text, size_t size, unsigned *
     return named != 0 ? TPK_NAMES_GOOD : TPK_NAMES_UNKNOWN;
 }
 
-static const char *find_setting(const tpk_property *given, size_t count, const char *key)
-{
-    while (count-- > 0) {
-        if (strcmp(given[count].key, key) == 0) {
-            return given[count].value;
-        }
-    }
-    return NULL;
-}
-
 /* Digits, then perhaps an exponent as in 1e12. */
 static tpk_status parse_count(const char *key, const char *text, uint64_t limit, uint64_t *count,
                               tpk_error *error)
@@ -129,14 +123,14 @@ tpk_status tpk_gem5_settings_parse(const tpk_property *given, size_t count,
     *settings = (tpk_gem5_settings){0};
     uint64_t window_size = 0;
     tpk_gem5_version version = TPK_GEM5_DEFAULT;
-    TPK_TRY(parse_count("tick-frequency", find_setting(given, count, "tick-frequency"), UINT64_MAX,
+    TPK_TRY(parse_count("tick-frequency", tpk_setting(given, count, "tick-frequency"), UINT64_MAX,
                         &settings->tick_frequency, error));
-    TPK_TRY(parse_count("window-size", find_setting(given, count, "window-size"), UINT32_MAX,
+    TPK_TRY(parse_count("window-size", tpk_setting(given, count, "window-size"), UINT32_MAX,
                         &window_size, error));
     settings->window_size = (uint32_t)window_size;
-    TPK_TRY(parse_columns(find_setting(given, count, "columns"), &settings->columns, error));
-    TPK_TRY(tpk_gem5_version_parse(find_setting(given, count, "gem5-version"), &version, error));
-    const char *command = find_setting(given, count, "map-u");
+    TPK_TRY(parse_columns(tpk_setting(given, count, "columns"), &settings->columns, error));
+    TPK_TRY(tpk_gem5_version_parse(tpk_setting(given, count, "gem5-version"), &version, error));
+    const char *command = tpk_setting(given, count, "map-u");
     settings->maps_unknown = command != NULL;
     return command == NULL
                ? TPK_OK

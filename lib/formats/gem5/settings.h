@@ -25,6 +25,8 @@ typedef struct tpk_gem5_settings {
     uint32_t unknown_command; /* what `u` stands for */
 } tpk_gem5_settings;
 
+extern const char *const tpk_gem5_setting_names[];
+
 TPK_MUST_USE tpk_status tpk_gem5_settings_parse(const tpk_property *given, size_t count,
                                                 tpk_gem5_settings *settings, tpk_error *error);
 
