@@ -15,4 +15,9 @@ enum { TPK_MAGIC_SIZE = 4 };
 TPK_MUST_USE tpk_status tpk_packed_sink_open(tpk_output *output, const tpk_write_options *options,
                                              tpk_sink **sink, tpk_error *error);
 
+/* The same on a file of its own, which finishing commits. */
+TPK_MUST_USE tpk_status tpk_packed_sink_open_path(const char *path,
+                                                  const tpk_write_options *options, tpk_sink **sink,
+                                                  tpk_error *error);
+
 #endif

@@ -1,3 +1,5 @@
-library_sources += files('format.c')
+library_sources += files('file_reader.c', 'file_writer.c', 'format.c', 'frame.c', 'pack.c', 'sink.c',
+  'stream_sink.c', 'stream_source.c', 'unpack.c')
 subdir('cpu')
+subdir('gpu')
 subdir('threads')

@@ -1,0 +1,62 @@
+/* Decodes the pages of one warp into batches of instructions. */
+#ifndef TPK_CODEC_GPU_PAGE_READER_H
+#define TPK_CODEC_GPU_PAGE_READER_H
+
+#include "codec/gpu/dictionary.h"
+#include "codec/gpu/extras.h"
+
+/* An instruction of the batch that has addresses or extras. */
+typedef struct tpk_detail {
+    uint32_t inst; /* its place in the batch */
+    uint32_t home; /* its place in the dictionary's homes */
+} tpk_detail;
+
+/* Storage for a batch, which the owner of the reader provides. */
+typedef struct tpk_batch {
+    tpk_gpu_inst *insts;
+    tpk_detail *details;
+    uint64_t *offsets;
+    uint32_t capacity;        /* of insts and details */
+    uint32_t offset_capacity; /* at least TPK_WARP_SIZE */
+} tpk_batch;
+
+/* A batch is filled in two passes: ops and masks from the path, then the details of those that
+ * have any. The second stops early when offsets or extras have taken their room. */
+typedef struct tpk_page_reader {
+    tpk_batch batch;
+    uint32_t filled, yielded;
+    uint32_t detail_count, details_done;
+    uint32_t page_left; /* instructions not in the batch yet */
+    uint32_t run_left, position, mask;
+    tpk_dictionary *dictionary;
+    tpk_span columns[PAGE_COLUMNS];
+    uint64_t lane_bit; /* the next in PAGE_LANES */
+    unsigned newest_track, seed_count, seeds_used;
+    uint32_t gather_masks[GATHERS];
+    uint32_t masks[RECENT_MASKS];
+    tpk_track tracks[TRACKS];
+    uint64_t seeds[MAX_SEEDS];
+    tpk_gather gathers[GATHERS];
+    tpk_extra_history extras;
+    tpk_arena extra_storage;
+} tpk_page_reader;
+
+void tpk_page_reader_begin_warp(tpk_page_reader *reader, const uint64_t *seeds, unsigned count);
+
+/* Starts on a page whose columns have been set. */
+void tpk_page_reader_begin_page(tpk_page_reader *reader, uint32_t count);
+
+/* The same for the page that was read last, if its `count` instructions are all still in the
+ * batch: only their details are decoded again. No page may follow it. */
+void tpk_page_reader_repeat_page(tpk_page_reader *reader, uint32_t count);
+
+static inline bool tpk_page_is_done(const tpk_page_reader *reader)
+{
+    return reader->yielded == reader->filled && reader->page_left == 0;
+}
+
+/* Decodes more of a page that is not done. Gives TPK_ERROR_INPUT or _MEMORY without a message. */
+TPK_MUST_USE tpk_status tpk_page_read(tpk_page_reader *reader, const tpk_gpu_inst **insts,
+                                      size_t *count);
+
+#endif

@@ -1,0 +1,157 @@
+#include "codec/gpu/warp_reader.h"
+
+#include "util/error.h"
+#include <stdlib.h>
+
+enum { CURSOR_BATCH = 48, CURSOR_OFFSETS = 8 * TPK_WARP_SIZE };
+
+typedef struct cursor {
+    tpk_source base;
+    tpk_warp_reader reader;
+    tpk_gpu_inst insts[CURSOR_BATCH];
+    tpk_detail details[CURSOR_BATCH];
+    uint64_t offsets[CURSOR_OFFSETS];
+} cursor;
+
+void tpk_warp_reader_begin(tpk_warp_reader *reader, const tpk_outline_reader *outline,
+                           const tpk_warp_entry *entry, uint64_t chunk_offset, bool repeats)
+{
+    tpk_page_reader *page = &reader->page;
+    const uint32_t count = tpk_outline_page(outline, entry->page, page->columns);
+    reader->left = entry->warp.instruction_count + entry->warp.dropped_count;
+    reader->page_offset = chunk_offset;
+    reader->next_offset = entry->tail_offset;
+    tpk_page_reader_begin_warp(page, entry->seeds, entry->seed_count);
+    if (repeats && !entry->has_tail && count <= page->batch.capacity) {
+        tpk_page_reader_repeat_page(page, count);
+    } else {
+        tpk_page_reader_begin_page(page, count);
+    }
+}
+
+/* The dictionary can grow, or start again, between two pages of a warp. */
+static tpk_status read_page_frame(tpk_warp_reader *reader, tpk_frame *frame, tpk_error *error)
+{
+    for (;;) {
+        TPK_TRY(tpk_file_read_at(reader->file, reader->next_offset, frame, error));
+        reader->next_offset = frame->end;
+        const tpk_frame_kind kind = tpk_kind_of(frame);
+        if (kind == TPK_FRAME_PAGE) {
+            return TPK_OK;
+        }
+        if (kind == TPK_FRAME_DICTIONARY) {
+            TPK_TRY(tpk_dictionary_apply(&reader->page.dictionary, reader->file, frame, error));
+        } else if (kind < TPK_FRAME_KINDS) {
+            return tpk_fail_damaged(reader->file, frame->offset,
+                                    "a warp ends before its last instruction", error);
+        }
+    }
+}
+
+static tpk_status turn_page(tpk_warp_reader *reader, tpk_error *error)
+{
+    tpk_frame frame;
+    TPK_TRY(read_page_frame(reader, &frame, error));
+    if (frame.fields.count == 0 || frame.fields.count > reader->left) {
+        return tpk_fail_damaged(reader->file, frame.offset, "a page does not fit its warp", error);
+    }
+    TPK_TRY(tpk_file_unpack(reader->file, &frame, tpk_page_columns, &reader->storage,
+                            reader->page.columns, error));
+    reader->page_offset = frame.offset;
+    tpk_page_reader_begin_page(&reader->page, frame.fields.count);
+    return TPK_OK;
+}
+
+tpk_status tpk_warp_read(tpk_warp_reader *reader, tpk_record *records, size_t *count,
+                         tpk_error *error)
+{
+    if (tpk_page_is_done(&reader->page)) {
+        TPK_TRY(turn_page(reader, error));
+    }
+    records->type = TPK_RECORD_GPU_INST;
+    const tpk_status status = tpk_page_read(&reader->page, &records->gpu_inst, count);
+    if (status == TPK_ERROR_MEMORY) {
+        return tpk_fail_memory(error);
+    }
+    if (status != TPK_OK) {
+        return tpk_fail_damaged(reader->file, reader->page_offset, "a page is malformed", error);
+    }
+    reader->left -= *count;
+    return TPK_OK;
+}
+
+void tpk_warp_reader_free(tpk_warp_reader *reader)
+{
+    tpk_dictionary_share(&reader->page.dictionary, NULL);
+    tpk_arena_free(&reader->page.extra_storage);
+    tpk_buffer_free(&reader->storage);
+}
+
+static tpk_status next(tpk_source *source, tpk_record *records, size_t *count, tpk_error *error)
+{
+    tpk_warp_reader *reader = &((cursor *)source)->reader;
+    return reader->left > 0 ? tpk_warp_read(reader, records, count, error) : TPK_END;
+}
+
+static void info(const tpk_source *source, tpk_input_info *result)
+{
+    tpk_file_info(((const cursor *)source)->reader.file, result);
+}
+
+static void close_cursor(tpk_source *source)
+{
+    tpk_warp_reader_free(&((cursor *)source)->reader);
+    free(source);
+}
+
+/* What is written before it is read stays untouched, and so mostly out of the caches. */
+static cursor *create_cursor(tpk_file_reader *file)
+{
+    static const tpk_source_calls calls = {.next = next, .info = info, .close = close_cursor};
+    cursor *self = malloc(sizeof *self);
+    if (self != NULL) {
+        self->base.calls = &calls;
+        self->reader = (tpk_warp_reader){
+            .file = file,
+            .page.batch = {self->insts, self->details, self->offsets, CURSOR_BATCH, CURSOR_OFFSETS},
+        };
+    }
+    return self;
+}
+
+static bool copy_page(tpk_warp_reader *reader)
+{
+    tpk_span *columns = reader->page.columns;
+    size_t total = 0;
+    for (size_t i = 0; i < PAGE_COLUMNS; i++) {
+        total += tpk_span_left(&columns[i]);
+    }
+    uint8_t *room = tpk_column_room(&reader->storage, total);
+    for (size_t i = 0; room != NULL && i < PAGE_COLUMNS; i++) {
+        const size_t size = tpk_span_left(&columns[i]);
+        if (size > 0) {
+            memcpy(room, columns[i].at, size);
+        }
+        columns[i] = (tpk_span){.at = room, .end = room + size};
+        room += size;
+    }
+    return room != NULL;
+}
+
+tpk_status tpk_cursor_open(tpk_source **source, const tpk_warp_reader *parent,
+                           const tpk_outline_reader *outline, const tpk_warp_entry *entry,
+                           uint64_t chunk_offset, tpk_error *error)
+{
+    cursor *self = *source != NULL ? (cursor *)*source : create_cursor(parent->file);
+    if (self == NULL) {
+        return tpk_fail_memory(error);
+    }
+    *source = &self->base;
+    tpk_dictionary_share(&self->reader.page.dictionary, parent->page.dictionary);
+    tpk_warp_reader_begin(&self->reader, outline, entry, chunk_offset, false);
+    if (!copy_page(&self->reader)) {
+        self->reader.left = 0;
+        return tpk_fail_memory(error);
+    }
+    return TPK_OK;
+}

@@ -1,0 +1,36 @@
+/* Reads one warp: its first page from the chunk, and any others from the file. */
+#ifndef TPK_CODEC_GPU_WARP_READER_H
+#define TPK_CODEC_GPU_WARP_READER_H
+
+#include "codec/gpu/outline.h"
+#include "codec/gpu/page_reader.h"
+#include "io/format.h"
+
+/* Zeroed, with `file` and the page reader's batch set, it is at the end of a warp. */
+typedef struct tpk_warp_reader {
+    uint64_t left; /* instructions */
+    tpk_file_reader *file;
+    uint64_t page_offset; /* of the frame that holds the page, for messages */
+    uint64_t next_offset;
+    tpk_buffer storage; /* of a page that is not read in place */
+    tpk_page_reader page;
+} tpk_warp_reader;
+
+/* Starts on a warp of the chunk at `chunk_offset`, with its first page in place. `repeats` says
+ * that the last warp was read to its end, and had the same page and no other. */
+void tpk_warp_reader_begin(tpk_warp_reader *reader, const tpk_outline_reader *outline,
+                           const tpk_warp_entry *entry, uint64_t chunk_offset, bool repeats);
+
+/* Yields instructions; some must be left. */
+TPK_MUST_USE tpk_status tpk_warp_read(tpk_warp_reader *reader, tpk_record *records, size_t *count,
+                                      tpk_error *error);
+
+void tpk_warp_reader_free(tpk_warp_reader *reader);
+
+/* Makes *cursor, which is NULL or an earlier cursor, a source of one warp that needs no chunk. */
+TPK_MUST_USE tpk_status tpk_cursor_open(tpk_source **cursor, const tpk_warp_reader *parent,
+                                        const tpk_outline_reader *outline,
+                                        const tpk_warp_entry *entry, uint64_t chunk_offset,
+                                        tpk_error *error);
+
+#endif
