@@ -12,7 +12,6 @@ enum { TPK_MAX_COLUMNS = 32 };
 typedef struct tpk_column_spec {
     const char *name; /* for the summary of where the bytes go */
     bool opaque;      /* text, tables or bytes that no prediction covers: zstd even by default */
-    bool noisy;       /* packed bits: worth only a quick search for repeats */
 } tpk_column_spec;
 
 /* Each chunk gets a zeroed state of `state_size` bytes, for encoding or for decoding. One call may

@@ -17,14 +17,14 @@ enum {
 
 typedef struct run {
     size_t column_count, size;
-    bool opaque, noisy, is_page;
+    bool opaque, is_page;
 } run;
 
 /* A page is small, and a cursor wants it in one call. */
 static run next_run(const tracepack_Frame *fields, const tpk_column_spec *specs, size_t first,
                     bool best)
 {
-    run found = {.noisy = true, .is_page = fields->kind == tracepack_Frame_Kind_PAGE};
+    run found = {.is_page = fields->kind == tracepack_Frame_Kind_PAGE};
     bool closed = false;
     for (size_t i = first; i < fields->column_sizes_count; i++, found.column_count++) {
         const size_t size = fields->column_sizes[i];
@@ -39,7 +39,6 @@ static run next_run(const tracepack_Frame *fields, const tpk_column_spec *specs,
         closed = large;
         found.size += size;
         found.opaque |= specs[i].opaque;
-        found.noisy &= specs[i].noisy;
     }
     return found;
 }
@@ -73,8 +72,10 @@ static size_t with_lz4(tpk_packer *packer, const run *part, const uint8_t *raw, 
 {
     const int size = (int)part->size;
     const int room = LZ4_compressBound(size);
-    if (part->is_page || part->noisy) {
-        return (size_t)LZ4_compress_default((const char *)raw, (char *)out, size, room);
+    const int quick = LZ4_compress_default((const char *)raw, (char *)out, size, room);
+    /* A thorough search is slow on noise, and gains nothing there. */
+    if (part->is_page || quick > size - size / 16) {
+        return (size_t)quick;
     }
     if (packer->lz4 == NULL) {
         packer->lz4 = LZ4_createStreamHC();

@@ -30,7 +30,7 @@ static const tpk_column_spec chunk[] = {
     [CHUNK_PAGES + PAGE_SEED_KEYS] = {"address codes"},
     [CHUNK_PAGES + PAGE_SHAPES] = {"lane shapes"},
     [CHUNK_PAGES + PAGE_DISTANCES] = {"address steps"},
-    [CHUNK_PAGES + PAGE_LANES] = {"irregular lanes", .noisy = true},
+    [CHUNK_PAGES + PAGE_LANES] = {"irregular lanes"},
     [CHUNK_PAGES + PAGE_EXTRAS] = {"values, TMA and core ids"},
     [CHUNK_PAGES + PAGE_TEXT] = {"trailing text", .opaque = true},
     [CHUNK_TAIL_SIZES] = {"page sizes"},
