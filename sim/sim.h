@@ -61,6 +61,7 @@ struct sim_run {
     /* Given to the model. */
     const struct sim_setting *settings;
     size_t setting_count;
+    const char *trace_name; /* for messages; or NULL */
     tpk_reader *reader; /* seekable if it holds a GPU trace; NULL if only the options are wanted */
     const tpk_stream *stream;             /* of a CPU trace; the reader is just past this record */
     uint32_t sm_version;                  /* of a GPU trace's first kernel; 0 if unknown */
@@ -85,8 +86,8 @@ typedef void sim_option_visitor(void *context, const char *name, const char *val
 /* An option that a model takes as --name VALUE. */
 struct sim_long_option {
     const char *name;
-    const char *argument;
-    const char *help;
+    const char *argument; /* NULL for a flag, whose setting is "1" */
+    const char *help;     /* NULL leaves it out of --help */
 };
 
 struct sim_model {

@@ -65,6 +65,13 @@ bool dram_enqueue(struct dram_channel *dram, struct dram_request request)
     return true;
 }
 
+void dram_close_idle_rows(struct dram_channel *dram)
+{
+    for (uint32_t bank = 0; bank < dram->timing.banks; bank++) {
+        dram->banks[bank].open &= (dram->serving & bit(bank)) != 0;
+    }
+}
+
 /* Keeps a bank out of arbitration until `time`. One too far off for the wheel wakes early, and is
  * put back when it is chosen. */
 static inline void sleep_until(struct dram_channel *dram, unsigned bank, uint64_t time,

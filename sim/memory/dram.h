@@ -100,6 +100,9 @@ bool dram_init(struct dram_channel *dram, const struct dram_timing *timing);
 bool dram_enqueue(struct dram_channel *dram, struct dram_request request);
 void dram_free(struct dram_channel *dram);
 
+/* Closes the row of each bank that serves no request, as a refresh does. */
+void dram_close_idle_rows(struct dram_channel *dram);
+
 /* Does the work of cycle `now`, and returns true if that settles when a request ends. Cycles must
  * increase, and none that dram_next_step names may be left out. */
 bool dram_step(struct dram_channel *dram, uint64_t now, struct dram_completion *completion);

@@ -324,6 +324,12 @@ const size_t gpu_option_count = sizeof gpu_options / sizeof gpu_options[0];
 
 const gpu_option *gpu_option_find(const char *name)
 {
+    /* The shipped Fermi and Kepler files still have these. */
+    static const char *const former_names[][2] = {{"gpuwattch_xml_file", "accelwattch_xml_file"},
+                                                  {"smem_latency", "gpgpu_smem_latency"}};
+    for (size_t i = 0; i < sizeof former_names / sizeof former_names[0]; i++) {
+        name = strcasecmp(name, former_names[i][0]) == 0 ? former_names[i][1] : name;
+    }
     for (size_t i = 0; i < gpu_option_count; i++) {
         if (strcasecmp(gpu_options[i].name, name) == 0) {
             return &gpu_options[i];

@@ -1,0 +1,326 @@
+#include "cpu/core.h"
+
+#include <stdlib.h>
+
+#include "memory/bits.h"
+#include "util/bits.h"
+
+static bool is_before(struct cpu_ready_node first, struct cpu_ready_node second)
+{
+    return first.due != second.due ? first.due < second.due
+                                   : first.node->sequence < second.node->sequence;
+}
+
+static void push_ready(struct cpu_core *core, struct cpu_ready_node entry)
+{
+    uint32_t at = core->ready_count++;
+    for (; at > 0 && is_before(entry, core->ready[(at - 1) / 2]); at = (at - 1) / 2) {
+        core->ready[at] = core->ready[(at - 1) / 2];
+    }
+    core->ready[at] = entry;
+    core->counters.most_ready =
+        max64(core->counters.most_ready, core->ready_count + (core->executing != NULL));
+}
+
+static struct cpu_node *pop_ready(struct cpu_core *core)
+{
+    struct cpu_ready_node *heap = core->ready;
+    struct cpu_node *first = heap[0].node;
+    const struct cpu_ready_node moved = heap[--core->ready_count];
+    uint32_t at = 0;
+    for (uint32_t child = 1; child < core->ready_count; at = child, child = 2 * at + 1) {
+        /* Past the end lies `moved` itself, which stops the descent if it is chosen. */
+        child += is_before(heap[child + 1], heap[child]);
+        if (!is_before(heap[child], moved)) {
+            break;
+        }
+        heap[at] = heap[child];
+    }
+    heap[at] = moved;
+    return first;
+}
+
+static bool has_room_for(const struct cpu_core *core, const struct cpu_node *node)
+{
+    const uint64_t oldest = min64(core->graph.oldest_in_flight, node->rob_number);
+    return (node->rob_number - oldest < core->config.rob_size) &
+           (core->free_entries[node->type] > 0);
+}
+
+static void issue(struct cpu_core *core, struct cpu_node *node)
+{
+    cpu_graph_occupy(&core->graph, node);
+    core->free_entries[node->type]--;
+    push_ready(core, (struct cpu_ready_node){core->edge + node->delay, node});
+}
+
+static void issue_or_stall(struct cpu_core *core, struct cpu_node *node)
+{
+    if (has_room_for(core, node)) {
+        issue(core, node);
+        return;
+    }
+    const uint32_t index = (uint32_t)(node - core->graph.nodes);
+    *(core->first_stalled == 0 ? &core->first_stalled
+                               : &core->graph.nodes[core->last_stalled].next_stalled) = index;
+    core->last_stalled = index;
+}
+
+static bool can_issue_stalled(const struct cpu_core *core)
+{
+    return core->first_stalled != 0 && has_room_for(core, &core->graph.nodes[core->first_stalled]);
+}
+
+static bool check_record(struct cpu_core *core, const tpk_node *record, uint64_t delay)
+{
+    struct cpu_trace *trace = &core->trace;
+    const bool has_address = (record->present & TPK_NODE_HAS_PHYSICAL_ADDRESS) != 0;
+    if (record->type < TPK_NODE_LOAD || record->type > TPK_NODE_COMPUTE) {
+        cpu_trace_fail(trace, TPK_ERROR_INPUT,
+                       "sequence number %" PRIu64 " is not a LOAD, STORE or COMP",
+                       record->sequence);
+    } else if (record->sequence <= core->highest_sequence &&
+               cpu_graph_has(&core->graph, record->sequence)) {
+        cpu_trace_fail(trace, TPK_ERROR_INPUT, "sequence number %" PRIu64 " is used twice",
+                       record->sequence);
+    } else if (!has_address & (record->type != TPK_NODE_COMPUTE)) {
+        cpu_trace_fail(trace, TPK_ERROR_INPUT,
+                       "the %s with sequence number %" PRIu64 " has no physical address",
+                       tpk_node_type_name(record->type), record->sequence);
+    } else if (delay > CPU_LAST_TICK) {
+        cpu_trace_fail(trace, TPK_ERROR_UNSUPPORTED,
+                       "a delay of %" PRIu64 " ticks is past the limit of 2^62",
+                       record->compute_delay);
+    }
+    return !trace->ended;
+}
+
+static uint64_t scaled_delay(const struct cpu_core *core, uint64_t delay)
+{
+    if (core->delay_scale == 1) {
+        return delay;
+    }
+    const double scaled = (double)delay * core->delay_scale;
+    return scaled > (double)CPU_LAST_TICK ? CPU_NEVER : (uint64_t)scaled;
+}
+
+static void read_window(struct cpu_core *core)
+{
+    struct cpu_trace *trace = &core->trace;
+    for (uint32_t i = 0; i < core->window && !trace->ended; i++) {
+        const size_t index = cpu_trace_next(trace);
+        if (trace->ended) {
+            return;
+        }
+        const tpk_node *record = &trace->batch.node[index];
+        const uint64_t delay = scaled_delay(core, record->compute_delay);
+        if (!check_record(core, record, delay)) {
+            return;
+        }
+        core->highest_sequence = max64(core->highest_sequence, record->sequence);
+        core->last_rob_number += 1 + (uint64_t)record->weight;
+        struct cpu_node *node = cpu_graph_add(&core->graph, record, core->last_rob_number);
+        if (node == NULL) {
+            cpu_trace_fail(trace, TPK_ERROR_MEMORY, "too many dependencies in one window");
+            return;
+        }
+        node->delay = delay;
+        if (node->waiting_parents == 0) {
+            issue_or_stall(core, node);
+        }
+    }
+}
+
+enum edges { ALL_EDGES, EDGES_THAT_END_ON_SENDING, OTHER_EDGES };
+
+TPK_INLINE void release_children(struct cpu_core *core, const struct cpu_node *parent,
+                                 enum edges which)
+{
+    for (uint32_t index = parent->first_edge; index != 0;) {
+        const struct cpu_edge *edge = cpu_graph_edge(&core->graph, index);
+        struct cpu_node *child = &core->graph.nodes[edge->child];
+        if ((which == ALL_EDGES || edge->ends_on_sending == (which == EDGES_THAT_END_ON_SENDING)) &&
+            --child->waiting_parents == 0) {
+            issue_or_stall(core, child);
+        }
+        index = edge->next;
+    }
+}
+
+static void retire(struct cpu_core *core, struct cpu_node *node)
+{
+    core->counters.last_rob_number = node->rob_number;
+    core->counters.operations += 1 + (uint64_t)node->weight;
+    cpu_graph_remove(&core->graph, node);
+}
+
+static bool send(struct cpu_core *core, const struct cpu_node *node, bool is_retry)
+{
+    const uint64_t room = core->line_bytes - (node->address & (core->line_bytes - 1));
+    const struct cpu_packet request = {
+        .address = node->address,
+        .pc = node->pc,
+        .token = (uint64_t)(node - core->graph.nodes),
+        .reply_to = &core->port,
+        .size = (uint16_t)min64(max64(node->size, 1), room),
+        .command = node->type == TPK_NODE_LOAD ? CPU_READ : CPU_WRITE,
+        .side = CPU_SIDE_DATA,
+        .uncacheable = (node->flags & TPK_REQUEST_UNCACHEABLE) != 0,
+    };
+    const bool sent = cpu_send(core->below, &request);
+    cpu_count_send(&core->counters.sends, is_retry, sent);
+    core->counters.split += !is_retry && node->size > room;
+    return sent;
+}
+
+/* Returns false if the cache refuses the node's request. */
+static bool execute(struct cpu_core *core, struct cpu_node *node, bool is_retry)
+{
+    const bool sends =
+        (node->type != TPK_NODE_COMPUTE) & ((node->flags & TPK_REQUEST_STRICT_ORDER) == 0);
+    if (sends) {
+        if (!send(core, node, is_retry)) {
+            return false;
+        }
+        if (node->type == TPK_NODE_LOAD) {
+            release_children(core, node, EDGES_THAT_END_ON_SENDING);
+            return true;
+        }
+    } else {
+        core->counters.strictly_ordered_loads += node->type == TPK_NODE_LOAD;
+        core->counters.strictly_ordered_stores += node->type == TPK_NODE_STORE;
+    }
+    release_children(core, node, ALL_EDGES);
+    core->free_entries[node->type] += !sends;
+    cpu_graph_vacate(&core->graph, node);
+    retire(core, node);
+    return true;
+}
+
+static void schedule(struct cpu_core *core, uint64_t tick)
+{
+    core->counters.events += core->event.tick == CPU_NEVER;
+    cpu_schedule(core->trace.engine, &core->event, tick);
+}
+
+static void check_window(struct cpu_core *core)
+{
+    core->wants_window = core->graph.size < core->window && !core->trace.ended;
+}
+
+static void plan_next_event(struct cpu_core *core)
+{
+    struct cpu_engine *engine = core->trace.engine;
+    check_window(core);
+    if (core->ready_count > 0) {
+        schedule(core, core->ready[0].due);
+    } else if (can_issue_stalled(core)) {
+        schedule(core, core->edge + core->config.clock);
+    } else if (core->graph.size == 0 && core->wants_window) {
+        /* gem5 would stop here for good, with the rest of the trace unread. */
+        schedule(core, engine->now);
+    } else if (core->graph.size == 0 &&
+               core->free_entries[TPK_NODE_STORE] == core->config.store_buffer_size) {
+        core->counters.last_tick = engine->now;
+        engine->busy_sources--;
+    }
+}
+
+static void handle_event(void *owner)
+{
+    struct cpu_core *core = owner;
+    const uint64_t now = core->trace.engine->now;
+    if (now > CPU_LAST_TICK) {
+        cpu_trace_fail(&core->trace, TPK_ERROR_UNSUPPORTED,
+                       "the delays up to here add up to more than the limit of 2^62 ticks");
+        return;
+    }
+    core->counters.cycles = cpu_divide_up(now, core->config.clock);
+    core->edge = core->counters.cycles * core->config.clock;
+    if (core->wants_window) {
+        core->wants_window = false;
+        read_window(core);
+    }
+    while (can_issue_stalled(core)) {
+        struct cpu_node *node = &core->graph.nodes[core->first_stalled];
+        core->first_stalled = node->next_stalled;
+        issue(core, node);
+    }
+    for (bool is_retry = core->executing != NULL;
+         is_retry || (core->ready_count > 0 && core->ready[0].due <= now); is_retry = false) {
+        if (!is_retry) {
+            core->executing = pop_ready(core);
+        }
+        if (!execute(core, core->executing, is_retry)) {
+            return;
+        }
+    }
+    core->executing = NULL;
+    plan_next_event(core);
+}
+
+static bool take_response(void *owner, const struct cpu_packet *response)
+{
+    struct cpu_core *core = owner;
+    core->edge = cpu_clock_edge(core->trace.engine->now, core->config.clock);
+    if (response->command == CPU_WRITE) {
+        core->free_entries[TPK_NODE_STORE]++;
+    } else {
+        struct cpu_node *load = &core->graph.nodes[response->token];
+        core->free_entries[TPK_NODE_LOAD]++;
+        cpu_graph_vacate(&core->graph, load);
+        release_children(core, load, OTHER_EDGES);
+        retire(core, load);
+    }
+    check_window(core);
+    if (core->executing == NULL) {
+        const uint64_t due = core->ready_count > 0 ? core->ready[0].due : 0;
+        schedule(core, max64(due, core->edge + core->config.clock));
+    }
+    return true;
+}
+
+uint64_t cpu_core_open(struct cpu_core *core, struct cpu_trace trace,
+                       const struct cpu_config *config, uint32_t window,
+                       const struct cpu_port *below)
+{
+    *core = (struct cpu_core){
+        .trace = trace,
+        .config = config->core,
+        .delay_scale = 1 / config->core.frequency_multiplier,
+        .line_bytes = config->line_bytes,
+        .event = cpu_event_of(handle_event, core),
+        .port = {take_response, core, &core->event},
+        .below = below,
+        .window = window,
+        .ready = calloc(2 * (size_t)window, sizeof *core->ready),
+        .free_entries = {[TPK_NODE_LOAD] = config->core.load_buffer_size,
+                         [TPK_NODE_STORE] = config->core.store_buffer_size,
+                         [TPK_NODE_COMPUTE] = UINT64_MAX},
+    };
+    if (core->ready == NULL || !cpu_graph_init(&core->graph, 2 * window)) {
+        trace.engine->status = tpk_fail_memory(trace.engine->error);
+        return CPU_NEVER;
+    }
+    read_window(core);
+    read_window(core);
+    return core->ready_count > 0 ? core->ready[0].due : CPU_NEVER;
+}
+
+void cpu_core_start(struct cpu_core *core, uint64_t offset)
+{
+    if (core->ready_count == 0) {
+        return;
+    }
+    for (uint32_t i = 0; i < core->ready_count; i++) {
+        core->ready[i].due -= offset;
+    }
+    core->trace.engine->busy_sources++;
+    cpu_schedule(core->trace.engine, &core->event, core->ready[0].due);
+}
+
+void cpu_core_free(struct cpu_core *core)
+{
+    cpu_graph_free(&core->graph);
+    free(core->ready);
+}
