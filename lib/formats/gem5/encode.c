@@ -1,4 +1,4 @@
-/* Writes records in gem5's own encoding. A property test holds this equal to nanopb's. */
+/* Writes records in gem5's own encoding. A property test reads it back with nanopb. */
 #include "formats/gem5/message.h"
 #include "gem5.pb.h"
 #include "util/bits.h"

@@ -1,0 +1,49 @@
+/* The decoders of gem5's column models, without the compression that hides them in a .tpk. The
+ * input is a byte that picks the model, then each column after its length. */
+#include "codec/model.h"
+#include "support/describe.h"
+#include "support/fuzzing.h"
+#include "util/error.h"
+#include <stdlib.h>
+
+static void decode(const tpk_model *model, tpk_record_type type, tpk_span *columns)
+{
+    void *state = calloc(1, model->state_size);
+    tpk_buffer text = {0};
+    size_t left = tpk_span_left(columns);
+    for (size_t count = 1; left > 0 && count > 0 && !columns->failed; left -= count) {
+        const void *records = NULL;
+        count = model->decode(state, columns, left, &records);
+        for (size_t i = 0; i < count; i++) {
+            text.size = 0;
+            describe_record(
+                &text, &(tpk_record){type, {(const char *)records + i * tpk_record_size(type)}});
+        }
+    }
+    tpk_buffer_free(&text);
+    model->release(state);
+    free(state);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    static const tpk_model *const models[] = {&tpk_model_packet, &tpk_model_node,
+                                              &tpk_model_cpu_inst};
+    tpk_span input = tpk_span_of(data, size);
+    const unsigned kind = tpk_get_byte(&input) % TPK_COUNT_OF(models);
+    uint8_t *copies[TPK_MAX_COLUMNS];
+    tpk_span columns[TPK_MAX_COLUMNS];
+    for (size_t i = 0; i < TPK_MAX_COLUMNS; i++) {
+        const tpk_bytes column = tpk_get_counted(&input);
+        copies[i] = calloc(1, column.size + TPK_SPAN_SLACK);
+        if (column.size > 0) {
+            memcpy(copies[i], column.data, column.size);
+        }
+        columns[i] = tpk_span_of(copies[i], column.size);
+    }
+    decode(models[kind], TPK_RECORD_PACKET + kind, columns);
+    for (size_t i = 0; i < TPK_MAX_COLUMNS; i++) {
+        free(copies[i]);
+    }
+    return 0;
+}
