@@ -119,7 +119,7 @@ START_TEST(interleaved_strides_are_learned)
     for (uint64_t i = 0; i < 3000; i++) {
         add(&packed, &(tpk_packet){.tick = 500 * i,
                                    .command = TPK_PACKET_READ,
-                                   .address = (i % 3 << 32) + i / 3 * 64,
+                                   .address = (UINT64_C(1) << (32 + i % 3)) + i / 3 * 64,
                                    .size = 64});
     }
     ck_assert_uint_lt(bytes_beside_misses(&packed), 60);
