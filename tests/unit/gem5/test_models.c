@@ -74,15 +74,6 @@ static void assert_comes_back_and_free(chunk *packed)
     free_chunk(packed);
 }
 
-static size_t bytes_beside_misses(const chunk *packed)
-{
-    size_t size = 0;
-    for (size_t i = COLUMN_MISSES + 1; i < TPK_MAX_COLUMNS; i++) {
-        size += packed->columns[i].size;
-    }
-    return size;
-}
-
 START_TEST(numbers_of_every_length_and_unit_come_back)
 {
     static const uint64_t units[] = {1, 500, 64, 1, UINT64_C(1) << 62, 3};
@@ -113,16 +104,18 @@ START_TEST(numbers_of_every_length_and_unit_come_back)
 }
 END_TEST
 
-START_TEST(interleaved_strides_are_learned)
+START_TEST(each_requestor_has_its_own_stride)
 {
     chunk packed = start_chunk(&tpk_model_packet, TPK_RECORD_PACKET);
+    uint64_t addresses[] = {1 << 20, 1 << 24, 1 << 30};
+    rng random = {1};
     for (uint64_t i = 0; i < 3000; i++) {
-        add(&packed, &(tpk_packet){.tick = 500 * i,
-                                   .command = TPK_PACKET_READ,
-                                   .address = (UINT64_C(1) << (32 + i % 3)) + i / 3 * 64,
-                                   .size = 64});
+        const uint64_t id = random_below(&random, 3);
+        addresses[id] += 64 << id;
+        add(&packed,
+            &(tpk_packet){.id = id, .address = addresses[id], .present = TPK_PACKET_HAS_ID});
     }
-    ck_assert_uint_lt(bytes_beside_misses(&packed), 60);
+    ck_assert_uint_lt(TPK_CHANNEL(packed.columns, CHANNEL_OFFSETS)->size, 30);
     assert_comes_back_and_free(&packed);
 }
 END_TEST
@@ -227,7 +220,7 @@ Suite *test_suite(void)
     Suite *suite = suite_create("gem5 models");
     TCase *cases = add_case(suite, "models");
     tcase_add_test(cases, numbers_of_every_length_and_unit_come_back);
-    tcase_add_test(cases, interleaved_strides_are_learned);
+    tcase_add_test(cases, each_requestor_has_its_own_stride);
     tcase_add_test(cases, parents_are_predicted_across_gaps);
     tcase_add_test(cases, parents_may_be_any_distance_away);
     tcase_add_test(cases, the_longest_lists_come_back);
