@@ -7,6 +7,7 @@
 #include "io/temp.h"
 #include "util/bits.h"
 #include "util/error.h"
+#include "util/slab.h"
 #include <stdlib.h>
 
 /* What a reader has and its cursors share. */
@@ -16,6 +17,7 @@ typedef struct reader_origin {
     const char *format;
     int packed_descriptor; /* of a .tpk file that holds the records; else -1 */
     tpk_read_options options;
+    tpk_slab cursors;
 } reader_origin;
 
 struct tpk_reader {
@@ -139,6 +141,15 @@ tpk_status tpk_reader_next_batch(tpk_reader *reader, tpk_record *records, size_t
     return pull(reader, records, count, error);
 }
 
+/* A simulator comes back to a cursor only after thousands of others: time enough to fetch. */
+static void prefetch_turn(const tpk_gpu_inst *next, size_t count)
+{
+    tpk_prefetch(next + (count > 1), 2 * TPK_CACHE_LINE);
+    if (next->offsets != NULL) {
+        tpk_prefetch(next->offsets, (TPK_WARP_SIZE + 1) * sizeof *next->offsets);
+    }
+}
+
 tpk_status tpk_reader_next(tpk_reader *reader, tpk_record *record, tpk_error *error)
 {
     if (TPK_UNLIKELY(reader->pending_count == 0)) {
@@ -150,7 +161,9 @@ tpk_status tpk_reader_next(tpk_reader *reader, tpk_record *record, tpk_error *er
     record->type = reader->pending.type;
     record->data = reader->pending.data;
     reader->pending.data = (const char *)reader->pending.data + reader->pending_step;
-    reader->pending_count--;
+    if (--reader->pending_count > 0 && reader->is_cursor) {
+        prefetch_turn(reader->pending.gpu_inst, reader->pending_count);
+    }
     return TPK_OK;
 }
 
@@ -192,11 +205,12 @@ tpk_status tpk_reader_open_warp(tpk_reader *reader, tpk_reader **cursor, tpk_err
                         "a cursor can be opened only right after a warp record, on a seekable "
                         "reader");
     }
-    tpk_reader *opened = *cursor != NULL ? *cursor : calloc(1, sizeof *opened);
+    tpk_reader *opened =
+        *cursor != NULL ? *cursor : tpk_slab_take(&reader->origin->cursors, sizeof *opened);
     if (opened == NULL) {
         return tpk_fail_memory(error);
     }
-    *opened = (tpk_reader){.source = opened->source,
+    *opened = (tpk_reader){.source = *cursor != NULL ? opened->source : NULL,
                            .origin = reader->origin,
                            .hiding = reader->hiding,
                            .is_cursor = true,
@@ -233,10 +247,13 @@ void tpk_reader_close(tpk_reader *reader)
     if (reader->source != NULL) {
         reader->source->calls->close(reader->source);
     }
-    if (!reader->is_cursor) {
-        tpk_input_close(reader->origin->input);
-        free(reader->origin);
+    if (reader->is_cursor) {
+        tpk_slab_return(&reader->origin->cursors, reader);
+        return;
     }
+    tpk_slab_free(&reader->origin->cursors);
+    tpk_input_close(reader->origin->input);
+    free(reader->origin);
     free(reader);
 }
 

@@ -29,6 +29,7 @@ typedef struct gpu_source {
     tpk_block block;
     tpk_warp_entry entry;
     tpk_warp_reader warp; /* has the dictionary */
+    tpk_slab cursors;
     tpk_catalog_reader catalog;
     tpk_outline_reader outline;
     tpk_file_reader file;
@@ -353,6 +354,7 @@ static void close_source(tpk_source *source)
     tpk_warp_reader_free(&self->warp);
     tpk_catalog_reader_free(&self->catalog);
     tpk_outline_reader_free(&self->outline);
+    tpk_slab_free(&self->cursors);
     tpk_file_close(&self->file);
     free(self);
 }
@@ -368,6 +370,7 @@ tpk_source *tpk_gpu_source_create(const tpk_file_reader *file, const tpk_read_op
     self->options = options;
     self->file = *file;
     self->warp.file = &self->file;
+    self->warp.cursors = &self->cursors;
     self->warp.page.batch = (tpk_batch){self->insts, self->details, self->offsets, BATCH, OFFSETS};
     return &self->base;
 }

@@ -1,7 +1,6 @@
 #include "codec/gpu/warp_reader.h"
 
 #include "util/error.h"
-#include <stdlib.h>
 
 enum { CURSOR_BATCH = 48, CURSOR_OFFSETS = 8 * TPK_WARP_SIZE };
 
@@ -89,8 +88,22 @@ void tpk_warp_reader_free(tpk_warp_reader *reader)
 
 static tpk_status next(tpk_source *source, tpk_record *records, size_t *count, tpk_error *error)
 {
-    tpk_warp_reader *reader = &((cursor *)source)->reader;
-    return reader->left > 0 ? tpk_warp_read(reader, records, count, error) : TPK_END;
+    cursor *self = (cursor *)source;
+    tpk_warp_reader *reader = &self->reader;
+    /* Among thousands of cursors, this one has left the caches. Its misses should overlap. */
+    tpk_prefetch(reader, offsetof(tpk_warp_reader, page.seeds));
+    if (reader->left == 0) {
+        return TPK_END;
+    }
+    for (size_t i = 0; i <= PAGE_DISTANCES; i++) {
+        __builtin_prefetch(reader->page.columns[i].at);
+    }
+    if (reader->page.lane_bit > 0) {
+        tpk_prefetch(reader->page.columns[PAGE_LANES].at + reader->page.lane_bit / 8,
+                     6 * TPK_CACHE_LINE);
+    }
+    tpk_prefetch(self->insts, sizeof self->insts + sizeof self->details);
+    return tpk_warp_read(reader, records, count, error);
 }
 
 static void info(const tpk_source *source, tpk_input_info *result)
@@ -101,18 +114,18 @@ static void info(const tpk_source *source, tpk_input_info *result)
 static void close_cursor(tpk_source *source)
 {
     tpk_warp_reader_free(&((cursor *)source)->reader);
-    free(source);
+    tpk_slab_return(((cursor *)source)->reader.cursors, source);
 }
 
-/* What is written before it is read stays untouched, and so mostly out of the caches. */
-static cursor *create_cursor(tpk_file_reader *file)
+static cursor *create_cursor(const tpk_warp_reader *parent)
 {
     static const tpk_source_calls calls = {.next = next, .info = info, .close = close_cursor};
-    cursor *self = malloc(sizeof *self);
+    cursor *self = tpk_slab_take(parent->cursors, sizeof *self);
     if (self != NULL) {
         self->base.calls = &calls;
         self->reader = (tpk_warp_reader){
-            .file = file,
+            .file = parent->file,
+            .cursors = parent->cursors,
             .page.batch = {self->insts, self->details, self->offsets, CURSOR_BATCH, CURSOR_OFFSETS},
         };
     }
@@ -142,7 +155,7 @@ tpk_status tpk_cursor_open(tpk_source **source, const tpk_warp_reader *parent,
                            const tpk_outline_reader *outline, const tpk_warp_entry *entry,
                            uint64_t chunk_offset, tpk_error *error)
 {
-    cursor *self = *source != NULL ? (cursor *)*source : create_cursor(parent->file);
+    cursor *self = *source != NULL ? (cursor *)*source : create_cursor(parent);
     if (self == NULL) {
         return tpk_fail_memory(error);
     }

@@ -5,14 +5,16 @@
 #include "codec/gpu/outline.h"
 #include "codec/gpu/page_reader.h"
 #include "io/format.h"
+#include "util/slab.h"
 
-/* Zeroed, with `file` and the page reader's batch set, it is at the end of a warp. */
+/* Zeroed, with `file`, `cursors` and the page reader's batch set, it is at the end of a warp. */
 typedef struct tpk_warp_reader {
     uint64_t left; /* instructions */
     tpk_file_reader *file;
     uint64_t page_offset; /* of the frame that holds the page, for messages */
     uint64_t next_offset;
     tpk_buffer storage; /* of a page that is not read in place */
+    tpk_slab *cursors;
     tpk_page_reader page;
 } tpk_warp_reader;
 
