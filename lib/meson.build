@@ -1,7 +1,7 @@
 library_sources = []
 library_dependencies = [threads_dep, math_dep, dl_dep, lz4_dep, zstd_dep, nanopb_dep, csv_dep,
   xxhash_headers, archive_headers]
-foreach part : ['util', 'io', 'codec', 'gpu', 'analysis', 'formats/accelsim', 'formats/gem5',
+foreach part : ['util', 'io', 'codec', 'gpu', 'threads', 'analysis', 'formats/accelsim', 'formats/gem5',
                 'formats/memcsv', 'formats/proto']
   subdir(part)
 endforeach

@@ -1,1 +1,1 @@
-library_sources += files('counter.c', 'format.c')
+library_sources += files('cells.c', 'format.c', 'layout.c', 'row.c', 'sink.c', 'source.c')

@@ -1,0 +1,76 @@
+#include "formats/memcsv/cells.h"
+
+void tpk_cells_init(tpk_cells *cells)
+{
+    *cells = (tpk_cells){0};
+    csv_init(&cells->parser, 0);
+}
+
+void tpk_cells_free(tpk_cells *cells)
+{
+    csv_free(&cells->parser);
+    tpk_buffer_free(&cells->text);
+    tpk_buffer_free(&cells->starts);
+}
+
+size_t tpk_line_size(tpk_bytes text)
+{
+    for (size_t at = 0; at < text.size; at++) {
+        if (text.data[at] == '\n' || text.data[at] == '\r') {
+            const bool crlf =
+                text.data[at] == '\r' && at + 1 < text.size && text.data[at + 1] == '\n';
+            return at + 1 + crlf;
+        }
+    }
+    return 0;
+}
+
+static void take_cell(void *data, size_t size, void *context)
+{
+    tpk_cells *cells = context;
+    tpk_put_bytes(&cells->starts, &cells->text.size, sizeof cells->text.size);
+    tpk_put_bytes(&cells->text, data, size);
+    tpk_put_byte(&cells->text, 0);
+    cells->count++;
+}
+
+static void end_row(int terminator, void *context)
+{
+    (void)terminator;
+    ((tpk_cells *)context)->complete = true;
+}
+
+static bool split_with(tpk_cells *cells, tpk_bytes text, unsigned char options)
+{
+    csv_set_opts(&cells->parser, options | CSV_REPALL_NL);
+    csv_fini(&cells->parser, NULL, NULL, NULL);
+    cells->text.size = cells->starts.size = 0;
+    cells->count = cells->row_size = cells->line_count = 0;
+    cells->complete = false;
+    while (!cells->complete) {
+        const tpk_bytes rest = {text.data + cells->row_size, text.size - cells->row_size};
+        const size_t size = tpk_line_size(rest);
+        if (size == 0 ||
+            csv_parse(&cells->parser, rest.data, size, take_cell, end_row, cells) != size) {
+            return false;
+        }
+        cells->row_size += size;
+        cells->line_count++;
+    }
+    return !tpk_cells_failed(cells);
+}
+
+bool tpk_cells_split(tpk_cells *cells, tpk_bytes text, char separator)
+{
+    csv_set_delim(&cells->parser, (unsigned char)separator);
+    /* A stray quote is text, but only within one line, or it could swallow the rows below. */
+    return split_with(cells, text, CSV_STRICT) ||
+           split_with(cells, (tpk_bytes){text.data, tpk_line_size(text)}, 0);
+}
+
+tpk_bytes tpk_cell(const tpk_cells *cells, size_t index)
+{
+    const size_t *starts = (const size_t *)cells->starts.data;
+    const size_t end = index + 1 < cells->count ? starts[index + 1] : cells->text.size;
+    return (tpk_bytes){cells->text.data + starts[index], end - starts[index] - 1};
+}

@@ -1,0 +1,35 @@
+/* Splits one row into cells, with libcsv. */
+#ifndef TPK_FORMATS_MEMCSV_CELLS_H
+#define TPK_FORMATS_MEMCSV_CELLS_H
+
+#include "util/buffer.h"
+#include <csv.h>
+
+typedef struct tpk_cells {
+    struct csv_parser parser;
+    tpk_buffer text;   /* the cells, each with a zero byte after it */
+    tpk_buffer starts; /* a size_t for each cell */
+    size_t count;
+    size_t row_size;   /* in the input, with its line end */
+    size_t line_count; /* a quoted cell can hold line ends */
+    bool complete;
+} tpk_cells;
+
+void tpk_cells_init(tpk_cells *cells);
+void tpk_cells_free(tpk_cells *cells);
+
+/* The size of the first line with its CR, LF or CRLF; 0 if it has none. */
+size_t tpk_line_size(tpk_bytes text);
+
+/* Splits the row that `text` starts with. False if it does not end there, or memory ran out. */
+bool tpk_cells_split(tpk_cells *cells, tpk_bytes text, char separator);
+
+static inline bool tpk_cells_failed(const tpk_cells *cells)
+{
+    return cells->text.failed || cells->starts.failed || cells->parser.status == CSV_ENOMEM;
+}
+
+/* Without its quotes and the spaces around it. A zero byte follows. */
+tpk_bytes tpk_cell(const tpk_cells *cells, size_t index);
+
+#endif

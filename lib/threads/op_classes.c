@@ -1,0 +1,39 @@
+#include "threads/op_classes.h"
+
+/* The largest offset into shared memory, a cluster's included. */
+enum { SHARED_OFFSET_LIMIT = 1 << 24 };
+
+void tpk_op_classes_begin(tpk_op_classes *classes, const tpk_kernel *kernel)
+{
+    classes->kernel = kernel;
+    classes->entries.size = 0;
+    tpk_map_free(&classes->number_of_id);
+}
+
+tpk_op_entry *tpk_op_classes_add(tpk_op_classes *classes, const tpk_gpu_op *op)
+{
+    tpk_op_entry *entry = tpk_buffer_extend(&classes->entries, sizeof *entry);
+    if (entry == NULL ||
+        !tpk_map_put(&classes->number_of_id, op->id, classes->entries.size / sizeof *entry)) {
+        return NULL;
+    }
+    *entry = (tpk_op_entry){.op_class = tpk_classify(op, classes->kernel->sm_version)};
+    return entry;
+}
+
+bool tpk_is_shared_half(const tpk_op_class *op_class, const tpk_gpu_inst *inst,
+                        const tpk_kernel *kernel)
+{
+    if ((op_class->flags & TPK_CLASS_ASYNC_COPY) == 0 || (inst->op->flags & TPK_OP_MEMORY) == 0 ||
+        inst->mask == 0) {
+        return false;
+    }
+    return inst->base < SHARED_OFFSET_LIMIT ||
+           inst->base - kernel->shared_base < SHARED_OFFSET_LIMIT;
+}
+
+void tpk_op_classes_free(tpk_op_classes *classes)
+{
+    tpk_map_free(&classes->number_of_id);
+    tpk_buffer_free(&classes->entries);
+}
