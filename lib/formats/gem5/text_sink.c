@@ -1,98 +1,108 @@
 /* Prints what gem5's decoding scripts print. */
+#include "formats/gem5/decimal.h"
 #include "formats/gem5/losses.h"
 #include "formats/gem5/sink.h"
-#include "util/digits.h"
 #include "util/error.h"
+#include <stdio.h>
 
 enum {
     NUMBER_ROOM = TPK_DIGITS_ROOM,
     LINE_ROOM = 10 * NUMBER_ROOM,
     ACCESS_ROOM = 2 * NUMBER_ROOM,
-    TICK_WIDTH = 20,
-    TYPE_WIDTH = 10
+    TICK_WIDTH = 20
 };
+
+/* A type's column, ready to copy. */
+typedef struct label {
+    char text[23];
+    uint8_t size;
+} label;
 
 typedef struct text_sink {
     tpk_gem5_sink common;
     tpk_gem5_losses losses;
+    label node_types[TPK_NODE_COMPUTE + 1];
+    label inst_types[TPK_GEM5_SCRIPT_TYPES];
+    tpk_digit_table digits;
 } text_sink;
 
 #define PUT_LITERAL(at, text) ((char *)memcpy(at, text, sizeof(text) - 1) + sizeof(text) - 1)
 
-TPK_INLINE char *put_column(char *at, uint64_t value)
+TPK_INLINE char *put_label(char *at, const label *name)
+{
+    return (char *)memcpy(at, name, sizeof *name) + name->size;
+}
+
+TPK_INLINE char *put_column(char *at, const text_sink *sink, uint64_t value)
 {
     *at = ',';
-    return tpk_print_decimal(at + 1, value);
+    return tpk_put_number_text(at + 1, &sink->digits, value);
 }
 
-TPK_INLINE char *put_packet(char *at, const tpk_gem5_settings *settings, const tpk_packet *packet)
+TPK_INLINE char *put_small_column(char *at, const text_sink *sink, uint64_t value)
 {
+    *at = ',';
+    return tpk_put_small_text(at + 1, &sink->digits, value);
+}
+
+TPK_INLINE char *put_packet(char *restrict at, const text_sink *sink, const tpk_packet *packet)
+{
+    const uint32_t has = packet->present;
     const uint32_t command =
-        packet->present & TPK_PACKET_UNKNOWN_COMMAND ? settings->unknown_command : packet->command;
-    if (packet->present & TPK_PACKET_HAS_ID) {
-        at = tpk_print_decimal(at, packet->id);
+        has & TPK_PACKET_UNKNOWN_COMMAND ? sink->common.settings.unknown_command : packet->command;
+    if (has & TPK_PACKET_HAS_ID) {
+        at = tpk_put_small_text(at, &sink->digits, packet->id);
         *at++ = ',';
     }
-    *at++ = command == TPK_PACKET_READ ? 'r' : command == TPK_PACKET_WRITE ? 'w' : 'u';
-    at = put_column(at, packet->address);
-    at = put_column(at, packet->size);
-    if (packet->present & TPK_PACKET_HAS_FLAGS) {
-        at = put_column(at, packet->flags);
+    *at++ = (char)('u' + (command == TPK_PACKET_READ) * ('r' - 'u') +
+                   (command == TPK_PACKET_WRITE) * ('w' - 'u'));
+    at = put_column(at, sink, packet->address);
+    at = put_small_column(at, sink, packet->size);
+    if (has & TPK_PACKET_HAS_FLAGS) {
+        at = put_small_column(at, sink, packet->flags);
     }
-    at = put_column(at, packet->tick);
-    return packet->present & TPK_PACKET_HAS_PC ? put_column(at, packet->pc) : at;
+    at = put_column(at, sink, packet->tick);
+    return has & TPK_PACKET_HAS_PC ? put_column(at, sink, packet->pc) : at;
 }
 
-TPK_INLINE char *put_parents(char *at, const uint64_t *parents, uint32_t count)
+TPK_INLINE char *put_parents(char *at, const text_sink *sink, const uint64_t *parents,
+                             uint32_t count)
 {
     *at++ = ':';
     for (uint32_t i = 0; i < count; i++) {
-        at = put_column(at, parents[i]);
+        at = put_column(at, sink, parents[i]);
     }
     return at;
 }
 
-TPK_INLINE char *put_node(char *at, const tpk_node *node)
+TPK_INLINE char *put_node(char *restrict at, const text_sink *sink, const tpk_node *node)
 {
-    static const struct {
-        char text[8];
-        size_t size;
-    } types[] = {{",INVALID", 8}, {",LOAD", 5}, {",STORE", 6}, {",COMP", 5}};
-    const uint32_t type = node->type <= TPK_NODE_COMPUTE ? node->type : TPK_NODE_INVALID;
-    at = tpk_print_decimal(at, node->sequence);
-    at = put_column(at, node->pc);
-    at = put_column(at, node->present & TPK_NODE_HAS_WEIGHT ? node->weight : 1);
-    memcpy(at, types[type].text, sizeof types[type].text);
-    at += types[type].size;
-    if (node->present & TPK_NODE_HAS_PHYSICAL_ADDRESS) {
-        at = put_column(at, node->physical_address);
+    const uint32_t has = node->present;
+    at = tpk_put_number_text(at, &sink->digits, node->sequence);
+    at = put_column(at, sink, node->pc);
+    at = put_small_column(at, sink, node->weight | !(has & TPK_NODE_HAS_WEIGHT));
+    at = put_label(at, &sink->node_types[node->type <= TPK_NODE_COMPUTE ? node->type : 0]);
+    if (has & TPK_NODE_HAS_PHYSICAL_ADDRESS) {
+        at = put_column(at, sink, node->physical_address);
     }
-    if (node->present & TPK_NODE_HAS_SIZE) {
-        at = put_column(at, node->size);
+    if (has & TPK_NODE_HAS_SIZE) {
+        at = put_small_column(at, sink, node->size);
     }
-    if (node->present & TPK_NODE_HAS_FLAGS) {
-        at = put_column(at, node->flags);
+    if (has & TPK_NODE_HAS_FLAGS) {
+        at = put_small_column(at, sink, node->flags);
     }
-    at = put_column(at, node->compute_delay);
-    at = put_parents(at, node->order_parents, node->order_count);
-    return put_parents(at, node->register_parents, node->register_count);
+    at = put_small_column(at, sink, node->compute_delay);
+    at = put_parents(at, sink, node->order_parents, node->order_count);
+    return put_parents(at, sink, node->register_parents, node->register_count);
 }
 
-TPK_INLINE char *put_three_digits(char *at, uint32_t value)
+TPK_INLINE char *put_three_digits(char *at, const text_sink *sink, uint32_t value)
 {
-    at[0] = '0';
-    at[1] = '0';
-    return tpk_print_decimal(at + (value < 100) + (value < 10), value);
-}
-
-TPK_INLINE char *put_type(char *at, uint32_t type)
-{
-    const char *name = tpk_cpu_inst_type_name(type, TPK_GEM5_DEFAULT);
-    const size_t size = strlen(name);
-    at = PUT_LITERAL(at, " : ");
-    memset(at, ' ', TYPE_WIDTH);
-    at += size < TYPE_WIDTH ? TYPE_WIDTH - size : 0;
-    return (char *)memcpy(at, name, size) + size;
+    if (value >= 1000) {
+        return tpk_print_decimal(at, value);
+    }
+    tpk_store64(at, sink->digits.groups[value] >> 8 | TPK_ZERO_CHARACTERS);
+    return at + 3;
 }
 
 TPK_INLINE char *put_access(char *at, const tpk_cpu_access *access)
@@ -106,17 +116,19 @@ TPK_INLINE char *put_access(char *at, const tpk_cpu_access *access)
     return PUT_LITERAL(at, ";");
 }
 
-TPK_INLINE char *put_inst(char *line, const tpk_cpu_inst *inst, uint64_t index)
+TPK_INLINE char *put_inst(char *restrict line, const text_sink *sink, const tpk_cpu_inst *inst,
+                          uint64_t index)
 {
-    char *at = tpk_print_decimal(line, inst->present & TPK_INST_HAS_TICK ? inst->tick : index);
+    char *at = tpk_put_number_text(line, &sink->digits,
+                                   inst->present & TPK_INST_HAS_TICK ? inst->tick : index);
     memset(at, ' ', TICK_WIDTH);
-    at = put_three_digits(PUT_LITERAL(line + TICK_WIDTH, ": ("), inst->node_id);
-    at = put_three_digits(PUT_LITERAL(at, "/"), inst->cpu_id);
+    at = put_three_digits(PUT_LITERAL(line + TICK_WIDTH, ": ("), sink, inst->node_id);
+    at = put_three_digits(PUT_LITERAL(at, "/"), sink, inst->cpu_id);
     at = tpk_print_hex8(PUT_LITERAL(at, ") 0x"), inst->encoding);
     at = tpk_print_hex(PUT_LITERAL(at, " @ 0x"), inst->pc, 14);
     at = PUT_LITERAL(at, " ");
     if ((inst->present & TPK_INST_HAS_TYPE) != 0 && inst->type < TPK_GEM5_SCRIPT_TYPES) {
-        at = put_type(at, inst->type);
+        at = put_label(at, &sink->inst_types[inst->type]);
     }
     for (uint32_t i = 0; i < inst->access_count; i++) {
         at = put_access(at, &inst->accesses[i]);
@@ -137,14 +149,18 @@ static size_t room_for(const tpk_record *records, size_t count)
     return room;
 }
 
-TPK_CLONED static char *put_lines(char *at, text_sink *sink, tpk_record records, size_t count)
+TPK_CLONED static char *put_lines(char *at, const text_sink *sink, tpk_record records, size_t count)
 {
-    for (size_t i = 0; i < count; i++) {
-        at = records.type == TPK_RECORD_PACKET
-                 ? put_packet(at, &sink->common.settings, &records.packet[i])
-             : records.type == TPK_RECORD_NODE
-                 ? put_node(at, &records.node[i])
-                 : put_inst(at, &records.cpu_inst[i], sink->common.written + i);
+    for (size_t i = 0; records.type == TPK_RECORD_PACKET && i < count; i++) {
+        at = put_packet(at, sink, &records.packet[i]);
+        *at++ = '\n';
+    }
+    for (size_t i = 0; records.type == TPK_RECORD_NODE && i < count; i++) {
+        at = put_node(at, sink, &records.node[i]);
+        *at++ = '\n';
+    }
+    for (size_t i = 0; records.type == TPK_RECORD_CPU_INST && i < count; i++) {
+        at = put_inst(at, sink, &records.cpu_inst[i], sink->common.written + i);
         *at++ = '\n';
     }
     return at;
@@ -167,8 +183,20 @@ static tpk_status put_records(tpk_gem5_sink *common, const tpk_record *records, 
 
 static void put_stream(tpk_gem5_sink *common, const tpk_stream *stream)
 {
-    ((text_sink *)common)->losses =
+    text_sink *sink = (text_sink *)common;
+    sink->losses =
         tpk_gem5_losses_of(&(tpk_record){.type = TPK_RECORD_STREAM, .stream = stream}, 1);
+    tpk_digit_table_fill(&sink->digits);
+    for (uint32_t type = 0; type < TPK_COUNT_OF(sink->node_types); type++) {
+        label *name = &sink->node_types[type];
+        name->size =
+            (uint8_t)snprintf(name->text, sizeof name->text, ",%s", tpk_node_type_name(type));
+    }
+    for (uint32_t type = 0; type < TPK_COUNT_OF(sink->inst_types); type++) {
+        label *name = &sink->inst_types[type];
+        name->size = (uint8_t)snprintf(name->text, sizeof name->text, " : %10s",
+                                       tpk_cpu_inst_type_name(type, TPK_GEM5_DEFAULT));
+    }
 }
 
 static void report(const tpk_gem5_sink *common)
