@@ -275,15 +275,29 @@ static step random_step(generator *state)
     return done;
 }
 
+static void add_random_parents(generator *state, uint64_t count, uint32_t reach)
+{
+    for (uint64_t left = count; left > 0; left--) {
+        const uint64_t distance = 1 + below(state, reach);
+        add_parent(state, distance < state->sequence ? state->sequence - distance : 0, left > 2);
+    }
+}
+
+/* A loop of pcs, at which all else is drawn from a few values. */
+static void shuffled_node(generator *state)
+{
+    step done = random_step(state);
+    done.pc = 0x400000 + state->index % 200 * 4;
+    set_node(state, done, CLOCK * below(state, 4));
+    add_random_parents(state, below(state, 4), 20);
+}
+
 static void random_node(generator *state)
 {
     const step done = random_step(state);
     state->sequence += below(state, 3);
     set_node(state, done, below(state, 5000));
-    for (uint64_t left = below(state, 5); left > 0; left--) {
-        const uint64_t distance = 1 + below(state, WINDOW - 1);
-        add_parent(state, distance < state->sequence ? state->sequence - distance : 0, left > 2);
-    }
+    add_random_parents(state, below(state, 5), WINDOW - 1);
 }
 
 static void set_inst(generator *state, step done, uint32_t cpu, uint64_t wait)
@@ -331,6 +345,7 @@ static const struct shape {
               {"elastic-chain", TPK_RECORD_NODE, chain_node},
               {"elastic-program", TPK_RECORD_NODE, program_node},
               {"elastic-virtual", TPK_RECORD_NODE, virtual_node},
+              {"elastic-shuffled", TPK_RECORD_NODE, shuffled_node},
               {"elastic-random", TPK_RECORD_NODE, random_node},
               {"inst-program", TPK_RECORD_CPU_INST, program_inst},
               {"inst-random", TPK_RECORD_CPU_INST, random_inst}};

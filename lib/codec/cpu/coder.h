@@ -57,6 +57,7 @@ enum {
     MAX_SITES = 1 << 15,
     GROUP_COUNT = 256,
     HISTORY_LENGTH = 1 << 16,
+    SEARCHED_ACCESSES = 16,
     DECODED_RECORDS = 128,  /* in one call: they and their sites should stay in the nearest cache */
     DECODED_LISTS = 1 << 14 /* a call also ends once its lists have this many entries */
 };
@@ -72,6 +73,7 @@ typedef struct tpk_site {
     uint64_t address, stride; /* of the last visit; only the encoder knows the stride */
     uint16_t missed;          /* by the last visit */
     uint16_t missed_next;     /* by the visit that followed it in its group */
+    int16_t futility;         /* of the encoder's searches for a base */
 } tpk_site;
 
 /* The records of one requestor or processor, which follow each other whatever comes between. */
@@ -95,10 +97,15 @@ typedef struct tpk_cpu_coder {
     struct tpk_cpu_index *index;      /* the encoder's */
 } tpk_cpu_coder;
 
+typedef struct tpk_site_entry {
+    uint16_t number, tag;
+} tpk_site_entry;
+
 /* Hash tables that find what the decoder is simply told. */
 typedef struct tpk_cpu_index {
-    uint16_t sites[2 * MAX_SITES];
-    uint16_t accesses[HISTORY_LENGTH]; /* places in the history */
+    tpk_site_entry sites[2 * MAX_SITES];
+    uint16_t accesses[HISTORY_LENGTH];  /* places in the history */
+    uint64_t recent[SEARCHED_ACCESSES]; /* the end of the history, for vector compares */
 } tpk_cpu_index;
 
 /* One visit, in either direction. The encoder collects `misses`, and the decoder is given them. */
@@ -220,9 +227,9 @@ enum { BASE_SITE, BASE_GROUP, BASE_PREVIOUS };
 TPK_INLINE uint64_t tpk_base_address(const tpk_visit *visit, uint64_t base)
 {
     const tpk_cpu_coder *coder = visit->coder;
-    return base == BASE_SITE    ? visit->site->address
-           : base == BASE_GROUP ? coder->group->address
-                                : coder->history[(coder->access_count + 1 - base) % HISTORY_LENGTH];
+    const uint64_t earlier = coder->history[(coder->access_count + 1 - base) % HISTORY_LENGTH];
+    return tpk_select(base >= BASE_PREVIOUS, earlier,
+                      tpk_select(base == BASE_SITE, visit->site->address, coder->group->address));
 }
 
 TPK_INLINE void tpk_note_address(const tpk_visit *visit, uint64_t address)

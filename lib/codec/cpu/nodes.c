@@ -92,13 +92,12 @@ TPK_INLINE uint64_t link_to(const node_state *state, const tpk_visit *visit,
 TPK_INLINE uint64_t follow_link(const node_state *state, const tpk_visit *visit,
                                 const parent_slot *slot, uint64_t sequence, uint64_t link)
 {
-    if (TPK_LIKELY(link - 1 < REMEMBERED_NODES)) {
-        return state->sequences[(state->node_count - link) % REMEMBERED_NODES];
-    }
-    if (link == LINK_SPELLED) {
+    if (TPK_UNLIKELY(link == LINK_SPELLED)) {
         return tpk_get_varint(&visit->in[COLUMN_BYTES]);
     }
-    return link == 0 ? slot->parent : sequence + link;
+    const uint64_t counted = state->sequences[(state->node_count - link) % REMEMBERED_NODES];
+    return tpk_select(link - 1 < REMEMBERED_NODES, counted,
+                      tpk_select(link == 0, slot->parent, sequence + link));
 }
 
 /* The counts and all links share one miss bit. */

@@ -17,7 +17,8 @@ static uint64_t choose_unit(tpk_scale *scale, uint64_t magnitude)
 {
     scale->divisor = common_divisor(magnitude, scale->divisor);
     if (++scale->seen < scale->window) {
-        return common_divisor(scale->divisor, scale->unit);
+        return scale->divisor == scale->unit ? scale->unit
+                                             : common_divisor(scale->divisor, scale->unit);
     }
     const uint64_t unit = scale->divisor;
     scale->window *= scale->window < LONGEST_WINDOW ? 2 : 1;
@@ -37,15 +38,16 @@ void tpk_put_number(tpk_buffer *channel, tpk_scale *scale, uint64_t value)
             tpk_put_byte(&channel[CHANNEL_CODES], CODE_UNIT);
             tpk_put_varint(&channel[CHANNEL_CODES], unit);
         }
-        magnitude /= unit;
+        magnitude = unit > 1 ? magnitude / unit : magnitude;
     }
-    if (magnitude <= (negative ? CODE_ZERO - CODE_SMALL : UINT8_MAX - CODE_ZERO)) {
-        tpk_put_byte(&channel[CHANNEL_CODES],
-                     (unsigned)(negative ? CODE_ZERO - magnitude : CODE_ZERO + magnitude));
+    const uint64_t small_code = CODE_ZERO + tpk_select(negative, 0 - magnitude, magnitude);
+    if (small_code - CODE_SMALL <= UINT8_MAX - CODE_SMALL) {
+        tpk_put_byte(&channel[CHANNEL_CODES], (unsigned)small_code);
         return;
     }
     const unsigned lower_bytes = (tpk_bit_width(magnitude) - 1) / 8;
-    tpk_put_byte(&channel[CHANNEL_CODES], (negative ? CODE_NEGATIVE : CODE_POSITIVE) + lower_bytes);
+    tpk_put_byte(&channel[CHANNEL_CODES],
+                 CODE_POSITIVE + (CODE_NEGATIVE - CODE_POSITIVE) * negative + lower_bytes);
     tpk_put_byte(&channel[CHANNEL_TOPS], (unsigned)(magnitude >> (8 * lower_bytes)));
     uint8_t *room = tpk_buffer_reserve(&channel[CHANNEL_LOWS], sizeof magnitude);
     if (room != NULL) {
@@ -70,11 +72,11 @@ uint64_t tpk_get_long_number(tpk_span *channel, tpk_scale *scale, unsigned code)
         return 0;
     }
     uint64_t magnitude = (uint64_t)tpk_get_byte(&channel[CHANNEL_TOPS]) << (8 * lower_bytes);
-    if (lower_bytes > 0) {
+    if (lows->at != NULL) {
         magnitude |= tpk_load64(lows->at) & ((UINT64_C(1) << (8 * lower_bytes)) - 1);
         lows->at += lower_bytes;
     }
-    return (code >= CODE_NEGATIVE ? 0 - magnitude : magnitude) * scale->unit;
+    return tpk_select(code >= CODE_NEGATIVE, 0 - magnitude, magnitude) * scale->unit;
 }
 
 void tpk_put_choice(tpk_buffer *channel, tpk_scale *scale, tpk_choices *choices, bool missed_before,
@@ -86,7 +88,5 @@ void tpk_put_choice(tpk_buffer *channel, tpk_scale *scale, tpk_choices *choices,
     } else {
         tpk_put_number(channel, scale, value);
     }
-    if (rank > 0) {
-        tpk_promote(choices, rank, value, missed_before);
-    }
+    tpk_promote(choices, rank, value, missed_before);
 }

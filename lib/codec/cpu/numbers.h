@@ -44,25 +44,32 @@ TPK_INLINE uint64_t tpk_finish_number(tpk_span *channel, tpk_scale *scale, unsig
                               : tpk_get_long_number(channel, scale, code);
 }
 
-/* Where the value is among the choices, or CHOICE_COUNT. */
-TPK_INLINE unsigned tpk_rank_of(const tpk_choices *choices, uint64_t value)
+/* Chooses without a branch, where the condition is as good as random. */
+TPK_INLINE uint64_t tpk_select(bool condition, uint64_t if_true, uint64_t if_false)
 {
-    unsigned rank = 0;
-    while (rank < CHOICE_COUNT && choices->values[rank] != value) {
-        rank++;
-    }
-    return rank;
+    return if_false ^ ((if_true ^ if_false) & (0 - (uint64_t)condition));
 }
 
-/* Moves a value of rank 1 or more to the second place. Only a second miss in a row unseats the
+/* Where the value first is among the choices, or CHOICE_COUNT. */
+TPK_INLINE unsigned tpk_rank_of(const tpk_choices *choices, uint64_t value)
+{
+    unsigned matches = 1U << CHOICE_COUNT;
+    for (unsigned rank = 0; rank < CHOICE_COUNT; rank++) {
+        matches |= (unsigned)(choices->values[rank] == value) << rank;
+    }
+    return (unsigned)__builtin_ctz(matches);
+}
+
+/* Moves a value to the second place, unless its rank is 0. Only a second miss in a row unseats the
  * prediction, so that leaving a loop costs one miss and not two. */
 TPK_INLINE void tpk_promote(tpk_choices *choices, unsigned rank, uint64_t value, bool missed_before)
 {
     uint64_t *values = choices->values;
-    values[3] = rank > 2 ? values[2] : values[3];
-    values[2] = rank > 1 ? values[1] : values[2];
-    values[1] = missed_before ? values[0] : value;
-    values[0] = missed_before ? value : values[0];
+    const size_t place = rank > 0 && !missed_before;
+    values[3] = values[3 - (rank > 2)];
+    values[2] = values[2 - (rank > 1)];
+    values[1] = values[1 - (rank > 0)];
+    values[place] = value;
 }
 
 /* A rank if the value has one, else the number. */
@@ -73,17 +80,18 @@ TPK_INLINE uint64_t tpk_get_choice(tpk_span *channel, tpk_scale *scale, tpk_choi
                                    bool missed_before)
 {
     const unsigned code = tpk_get_byte(&channel[CHANNEL_CODES]);
-    const uint64_t value =
-        code < CHOICE_COUNT ? choices->values[code] : tpk_finish_number(channel, scale, code);
-    if (code > 0) {
-        tpk_promote(choices, code, value, missed_before);
+    uint64_t value = tpk_select(code < CHOICE_COUNT, choices->values[code % CHOICE_COUNT],
+                                ((uint64_t)code - CODE_ZERO) * scale->unit);
+    if (code - CHOICE_COUNT < CODE_SMALL - CHOICE_COUNT) {
+        value = tpk_get_long_number(channel, scale, code);
     }
+    tpk_promote(choices, code, value, missed_before);
     return value;
 }
 
 TPK_INLINE uint64_t tpk_magnitude(uint64_t value)
 {
-    return value >> 63 ? 0 - value : value;
+    return tpk_select(value >> 63, 0 - value, value);
 }
 
 #endif

@@ -127,14 +127,16 @@ TPK_INLINE bool has_key(const tpk_cpu_coder *coder, uint64_t number, const tpk_s
 /* The site's number; or 0, after entering it in the index as the next one to be added. */
 static uint64_t look_up(tpk_cpu_coder *coder, const tpk_site_key *key)
 {
-    uint16_t *table = coder->index->sites;
-    uint16_t slot = (uint16_t)tpk_hash(key, sizeof *key, 0);
-    for (; table[slot] != 0; slot++) {
-        if (has_key(coder, table[slot], key)) {
-            return table[slot];
+    tpk_site_entry *table = coder->index->sites;
+    const uint64_t hash = tpk_hash(key, sizeof *key, 0);
+    const uint16_t tag = (uint16_t)(hash >> 16);
+    uint16_t slot = (uint16_t)hash;
+    for (; table[slot].number != 0; slot++) {
+        if (table[slot].tag == tag && has_key(coder, table[slot].number, key)) {
+            return table[slot].number;
         }
     }
-    table[slot] = (uint16_t)coder->site_count;
+    table[slot] = (tpk_site_entry){(uint16_t)coder->site_count, tag};
     return 0;
 }
 
