@@ -69,6 +69,9 @@ void cli_catch_signals(void);
  * before opening the input. */
 void cli_disable_progress(cli *app);
 
+/* The value of a format's option, such as "gem5-version"; or NULL. */
+const char *cli_setting(const cli *app, const char *name);
+
 /* Seconds since cli_start(). */
 double cli_elapsed(const cli *app);
 

@@ -58,6 +58,16 @@ static const char *parse_setting(const cli_option *option, const char *value)
     return NULL;
 }
 
+const char *cli_setting(const cli *app, const char *name)
+{
+    for (size_t i = 0; i < app->read.setting_count; i++) {
+        if (strcmp(app->settings[i].key, name) == 0) {
+            return app->settings[i].value;
+        }
+    }
+    return NULL;
+}
+
 static unsigned available_cores(void)
 {
     cpu_set_t allowed;

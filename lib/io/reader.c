@@ -370,8 +370,8 @@ tpk_status tpk_reader_clone(const tpk_reader *reader, tpk_reader **clone, tpk_er
 {
     const reader_origin *from = reader->origin;
     *clone = NULL;
-    if (!from->options.repeatable) {
-        return tpk_fail(error, TPK_ERROR_USAGE, "only a repeatable reader can be cloned");
+    if (from->packed_descriptor < 0) {
+        return tpk_fail(error, TPK_ERROR_USAGE, "this reader is not repeatable");
     }
     *clone = create(&from->options);
     if (*clone == NULL) {

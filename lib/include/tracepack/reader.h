@@ -34,7 +34,7 @@ typedef struct tpk_read_options {
     /* Allow tpk_reader_open_warp(). A GPU trace in anything but a .tpk file is first converted to a
      * temporary one. */
     bool seekable;
-    bool repeatable;              /* allow tpk_reader_clone(), at the same cost */
+    bool repeatable;              /* allow tpk_reader_clone(); `seekable` does too, for a GPU trace */
     uint64_t memory;              /* bytes for grouping a raw trace; default 512 MiB */
     const char *temp_dir;         /* default $TMPDIR, else /tmp */
     const tpk_property *settings; /* options of single formats, by name */

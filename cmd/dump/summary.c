@@ -1,0 +1,230 @@
+/* --summary: the kernels, the totals, and where a .tpk's bytes go. */
+#include "dump/totals.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+enum { BAR_WIDTH = 20 };
+
+static const row_kind kernel_kind = {"kernel", 0, false,
+                                     (const row_column[]){{.name = "id"},
+                                                          {.name = "name"},
+                                                          {.name = "grid"},
+                                                          {.name = "block"},
+                                                          {.name = "stream"},
+                                                          {.name = "blocks"},
+                                                          {.name = "warps"},
+                                                          {.name = "instructions"},
+                                                          {.name = "thread_instructions"},
+                                                          {.name = "memory_instructions"},
+                                                          {.name = "addresses"},
+                                                          {0}}};
+static const row_kind part_kind = {
+    "part", 0, false,
+    (const row_column[]){{.name = "name"}, {.name = "stored_bytes"}, {.name = "raw_bytes"}, {0}}};
+
+typedef struct summary {
+    trace_totals totals; /* first, since it is the context of the totals' own calls */
+    trace_totals before; /* the open kernel */
+    row_printer rows;    /* of the kernels, unless pretty */
+    cli_table table;     /* of the kernels, if pretty */
+    bool is_whole;       /* nothing is selected or filtered out */
+    tpk_kernel kernel;
+    tpk_buffer name; /* of the open kernel; empty if none is */
+} summary;
+
+static void add_dim3(cli_table *table, tpk_dim3 size)
+{
+    cli_table_add(table, "%u,%u,%u", size.x, size.y, size.z);
+}
+
+/* In JSON, rows become the items of a list. */
+static void end_item(row_printer *row)
+{
+    row_end(row);
+    if (row->notation == ROW_JSON && !row->text.failed) {
+        row->text.data[row->text.size - 1] = ',';
+    }
+}
+
+static void close_kernel(summary *self)
+{
+    if (self->name.size == 0 || self->name.failed) {
+        return;
+    }
+    const trace_totals *now = &self->totals;
+    const trace_totals *before = &self->before;
+    const uint64_t counts[] = {now->blocks - before->blocks,
+                               now->warps - before->warps,
+                               now->records - before->records,
+                               now->thread_instructions - before->thread_instructions,
+                               now->memory_instructions - before->memory_instructions,
+                               now->addresses - before->addresses};
+    const char *name = (const char *)self->name.data;
+    row_printer *row = &self->rows;
+    if (row->notation == ROW_PRETTY) {
+        cli_table_add(&self->table, "%" PRIu64, self->kernel.id);
+        add_dim3(&self->table, self->kernel.grid);
+        add_dim3(&self->table, self->kernel.block);
+        for (size_t i = 0; i < TPK_COUNT_OF(counts) - 1; i++) {
+            cli_table_add(&self->table, "%s", cli_count(counts[i]).text);
+        }
+        cli_table_add(&self->table, "%s", name);
+    } else {
+        row_begin(row, &kernel_kind);
+        row_number(row, self->kernel.id);
+        row_text(row, name);
+        row_dim3(row, self->kernel.grid);
+        row_dim3(row, self->kernel.block);
+        row_number(row, self->kernel.stream_id);
+        for (size_t i = 0; i < TPK_COUNT_OF(counts); i++) {
+            row_number(row, counts[i]);
+        }
+        end_item(row);
+    }
+    self->name.size = 0;
+}
+
+static tpk_status enter(void *context, const tpk_record *record, tpk_error *error)
+{
+    summary *self = context;
+    if (record->type == TPK_RECORD_KERNEL) {
+        close_kernel(self);
+        self->before = self->totals;
+        self->kernel = *record->kernel;
+        tpk_put_bytes(&self->name, self->kernel.name, strlen(self->kernel.name) + 1);
+    }
+    return self->name.failed ? tpk_fail_memory(error) : totals_enter(&self->totals, record, error);
+}
+
+static int larger_first(const void *left, const void *right)
+{
+    const tpk_part_size *a = left;
+    const tpk_part_size *b = right;
+    return a->stored_bytes != b->stored_bytes ? (a->stored_bytes < b->stored_bytes ? 1 : -1)
+                                              : strcmp(a->name, b->name);
+}
+
+static void put_parts_table(row_printer *out, const tpk_input_info *info)
+{
+    tpk_buffer sorted = {0};
+    tpk_put_bytes(&sorted, info->parts, info->part_count * sizeof *info->parts);
+    out->text.failed |= sorted.failed;
+    if (sorted.size == 0) {
+        return;
+    }
+    tpk_part_size *parts = (tpk_part_size *)sorted.data;
+    qsort(parts, info->part_count, sizeof *parts, larger_first);
+    uint64_t total = 0;
+    for (size_t i = 0; i < info->part_count; i++) {
+        total += parts[i].stored_bytes;
+    }
+    cli_table table = {.columns = "lrrrl"};
+    cli_table_add_headings(&table, "part|stored bytes|before compression|share|");
+    for (size_t i = 0; i < info->part_count && parts[i].stored_bytes > 0; i++) {
+        const double share = (double)parts[i].stored_bytes / (double)total;
+        cli_table_add(&table, "%s", parts[i].name);
+        cli_table_add(&table, "%s", cli_count(parts[i].stored_bytes).text);
+        cli_table_add(&table, "%s", cli_count(parts[i].raw_bytes).text);
+        cli_table_add(&table, "%.1f%%", 100 * share);
+        cli_table_add_bar(&table, share, BAR_WIDTH);
+    }
+    tpk_put_byte(&out->text, '\n');
+    cli_put_table(&out->text, out->colour, &table, 2);
+    tpk_buffer_free(&sorted);
+}
+
+static uint64_t stored_size(const tpk_input_info *info)
+{
+    return info->total_bytes > 0 ? info->total_bytes : info->bytes_read;
+}
+
+static void put_pretty(row_printer *out, summary *self, const char *path,
+                       const tpk_input_info *info)
+{
+    if (self->totals.kernels > 0) {
+        cli_put_table(&out->text, out->colour, &self->table, 0);
+        tpk_put_byte(&out->text, '\n');
+    }
+    cli_put_styled(&out->text, out->colour, CLI_BOLD, "%s", path);
+    tpk_put_format(&out->text, ": %s, %s bytes", info->format, cli_count(stored_size(info)).text);
+    if (self->totals.records > 0 && self->is_whole) {
+        tpk_put_format(&out->text, ", %.3g bits per %s",
+                       8 * (double)stored_size(info) / (double)self->totals.records,
+                       self->totals.holds != 0 ? "record" : "instruction");
+    }
+    tpk_put_byte(&out->text, '\n');
+    totals_begin_row(out, &self->totals);
+    row_end(out);
+    put_parts_table(out, info);
+}
+
+static void end_json_list(tpk_buffer *text)
+{
+    text->size -= !text->failed && text->data[text->size - 1] == ',';
+    tpk_put_byte(text, ']');
+}
+
+static void put_json(row_printer *out, const summary *self, const tpk_input_info *info)
+{
+    totals_begin_row(out, &self->totals);
+    tpk_put_format(&out->text, ",\"format\":\"%s\",\"bytes\":%" PRIu64 ",\"kernel_list\":[",
+                   info->format, stored_size(info));
+    tpk_put_bytes(&out->text, self->rows.text.data, self->rows.text.size);
+    end_json_list(&out->text);
+    tpk_put_text(&out->text, ",\"parts\":[");
+    for (size_t i = 0; i < info->part_count; i++) {
+        row_begin(out, &part_kind);
+        row_text(out, info->parts[i].name);
+        row_number(out, info->parts[i].stored_bytes);
+        row_number(out, info->parts[i].raw_bytes);
+        end_item(out);
+    }
+    end_json_list(&out->text);
+    row_end(out);
+}
+
+static void put_csv(row_printer *out, const summary *self)
+{
+    if (self->totals.holds != 0) {
+        totals_begin_row(out, &self->totals);
+        row_end(out);
+    } else {
+        row_put_names(out, &kernel_kind);
+        tpk_put_bytes(&out->text, self->rows.text.data, self->rows.text.size);
+    }
+}
+
+tpk_status dump_summary(dump_job *job, tpk_error *error)
+{
+    const tpk_selection *selection = &job->app.read.selection;
+    row_printer out = {.notation = job->notation, .colour = job->app.colour};
+    summary self = {.totals = {.gem5_version = job->gem5_version},
+                    .rows = out,
+                    .table = {.columns = "rllrrrrrl"},
+                    .is_whole = !job->filter.is_active && selection->kernel_id_count == 0 &&
+                                selection->kernel_name == NULL && selection->block_count == 0 &&
+                                !selection->has_warp};
+    cli_table_add_headings(&self.table,
+                           "kernel|grid|block|blocks|warps|instructions|by threads|to memory|name");
+    tpk_status status = dump_walk(job, &(dump_visitor){enter, totals_take, NULL}, &self, error);
+    if (status == TPK_OK) {
+        tpk_input_info info;
+        tpk_reader_info(job->reader, &info);
+        close_kernel(&self);
+        out.text.failed = self.rows.text.failed;
+        if (job->notation == ROW_PRETTY) {
+            put_pretty(&out, &self, job->app.operands[0], &info);
+        } else if (job->notation == ROW_JSON) {
+            put_json(&out, &self, &info);
+        } else {
+            put_csv(&out, &self);
+        }
+        status = cli_print(&job->app, &out.text, error);
+    }
+    tpk_buffer_free(&out.text);
+    tpk_buffer_free(&self.rows.text);
+    tpk_buffer_free(&self.table.cells);
+    tpk_buffer_free(&self.name);
+    return status;
+}
