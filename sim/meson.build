@@ -1,17 +1,16 @@
 sim_sources = files(
-  'stats/equation.c',
-  'stats/registry.c',
-  'stats/view.c',
-)
+  'access_log.c', 'describe.c', 'outputs.c', 'recorder.c', 'session.c', 'simulate.c', 'sweep.c',
+  'trace.c')
 sim_deps = [tracepack_dep]
-foreach part : ['memory', 'gpu', 'gpu/config', 'cpu']
+foreach part : ['stats', 'memory', 'gpu', 'gpu/config', 'cpu']
   if import('fs').exists(part / 'meson.build')
     subdir(part)
   endif
 endforeach
 
 sim_includes = include_directories('.')
-libsim = static_library('tpksim', sim_sources,
+libsim = static_library('tpksim', sim_sources, c_args: hdf5_args,
   include_directories: sim_includes, dependencies: sim_deps)
 sim_dep = declare_dependency(link_with: libsim,
+  link_args: import('fs').exists('gpu/meson.build') ? [] : '-Wl,--defsym=sim_gpu_model=sim_cpu_model',
   include_directories: sim_includes, dependencies: sim_deps)

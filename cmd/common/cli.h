@@ -72,6 +72,10 @@ void cli_disable_progress(cli *app);
 /* The value of a format's option, such as "gem5-version"; or NULL. */
 const char *cli_setting(const cli *app, const char *name);
 
+/* For a command's own progress line: whether it is time for one, and showing it. */
+bool cli_progress_is_due(cli *app);
+void cli_show_progress(cli *app, const char *format, ...) TPK_PRINTF(2, 3);
+
 /* Seconds since cli_start(). */
 double cli_elapsed(const cli *app);
 

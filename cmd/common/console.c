@@ -72,24 +72,42 @@ static void erase_progress(cli *app)
     }
 }
 
+bool cli_progress_is_due(cli *app)
+{
+    const double elapsed = cli_elapsed(app);
+    if (app->read.hooks.progress == NULL || elapsed < app->progress_due) {
+        return false;
+    }
+    app->progress_due = elapsed + PROGRESS_INTERVAL;
+    return true;
+}
+
+void cli_show_progress(cli *app, const char *format, ...)
+{
+    char line[128];
+    va_list arguments;
+    va_start(arguments, format);
+    (void)vsnprintf(line, sizeof line, format, arguments);
+    va_end(arguments);
+    (void)fprintf(stderr, ERASE_LINE "%s: %s", app->command->name, line);
+    app->progress_shown = true;
+}
+
 static void show_progress(void *context, uint64_t done, uint64_t total)
 {
     cli *app = context;
-    const double elapsed = cli_elapsed(app);
-    if (elapsed < app->progress_due || done == 0) {
+    if (done == 0 || !cli_progress_is_due(app)) {
         return;
     }
-    app->progress_due = elapsed + PROGRESS_INTERVAL;
-    app->progress_shown = true;
-    const char *name = app->command->name;
+    const double elapsed = cli_elapsed(app);
     const cli_figure rate = cli_bytes((uint64_t)((double)done / elapsed));
     if (total < done) {
-        (void)fprintf(stderr, ERASE_LINE "%s: %s, %s/s", name, cli_bytes(done).text, rate.text);
+        cli_show_progress(app, "%s, %s/s", cli_bytes(done).text, rate.text);
         return;
     }
     const double share = (double)done / (double)total;
-    (void)fprintf(stderr, ERASE_LINE "%s: %.0f%% of %s, %s/s, %.0f s left", name, 100 * share,
-                  cli_bytes(total).text, rate.text, elapsed / share - elapsed);
+    cli_show_progress(app, "%.0f%% of %s, %s/s, %.0f s left", 100 * share, cli_bytes(total).text,
+                      rate.text, elapsed / share - elapsed);
 }
 
 void cli_disable_progress(cli *app)

@@ -36,7 +36,7 @@ void cli_put_styled(tpk_buffer *text, bool colour, cli_style style, const char *
 
 /* Cells, row by row; the first row is the heading. Set `columns` and leave the rest zero. */
 typedef struct cli_table {
-    const char *columns; /* a letter each, at most 16: 'l' aligns left, 'r' right */
+    const char *columns; /* a letter each, at most 32: 'l' aligns left, 'r' right */
     tpk_buffer cells;
 } cli_table;
 

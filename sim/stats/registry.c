@@ -230,6 +230,16 @@ bool stats_is_per_unit(const struct stats_entry *entry)
            !entry->spec.subnames;
 }
 
+const char *stats_kind_name(enum stats_kind kind)
+{
+    static const char *const names[] = {
+        [STATS_SCALAR] = "scalar",        [STATS_VECTOR] = "vector",
+        [STATS_VECTOR_2D] = "2-D vector", [STATS_DISTRIBUTION] = "distribution",
+        [STATS_FORMULA] = "formula",
+    };
+    return names[kind];
+}
+
 static void name_distribution_value(const struct stats_distribution *distribution, size_t index,
                                     char name[STATS_NAME_SIZE])
 {

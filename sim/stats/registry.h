@@ -112,6 +112,9 @@ const struct stats_entry *stats_find(const struct stats_registry *registry, cons
 /* Whether its length depends on the configuration, as with a row for each SM. */
 bool stats_is_per_unit(const struct stats_entry *entry);
 
+/* "scalar", "vector" and so on. */
+const char *stats_kind_name(enum stats_kind kind);
+
 enum { STATS_NAME_SIZE = 128, STATS_VALUE_NAME_SIZE = 3 * STATS_NAME_SIZE };
 
 /* A row's subname or number, or a distribution's "mean", "0-63" and so on. */

@@ -20,6 +20,7 @@ struct stats_metric {
     enum stats_style style;
     bool headline;     /* else it is a counter of the memory system */
     const char *chart; /* the title of the chart that shows it over time, or NULL */
+    const char *brief; /* for a narrow column; NULL if the label will do */
 };
 
 struct stats_term {

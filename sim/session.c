@@ -1,0 +1,209 @@
+#include "session.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "recorder.h"
+#include "util/text.h"
+
+/* A full GPU takes under a tenth of a second for this many cycles. */
+enum { CHECKPOINT_CYCLES = 1024 };
+
+tpk_status sim_session_create(struct sim_session *session, const struct sim_model *model,
+                              const struct sim_setting *settings, size_t count, tpk_error *error)
+{
+    session->model = model;
+    session->further_traces = (tpk_read_options){
+        .temp_dir = session->job->read.temp_dir,
+        .settings = session->job->read.settings,
+        .setting_count = session->job->read.setting_count,
+        .hooks = *session->hooks,
+    };
+    session->further_traces.hooks.progress = NULL;
+    session->run = (struct sim_run){
+        .settings = settings,
+        .setting_count = count,
+        .trace_name = session->job->input,
+        .reader = session->trace.reader,
+        .stream = session->trace.stream,
+        .sm_version = session->trace.sm_version,
+        .read_options = &session->further_traces,
+        .stats = stats_create(),
+        .wants_pcs = session->recorder != NULL && sim_recorder_wants_pcs(session->recorder),
+        .wants_accesses = session->recorder != NULL && session->job->access_log != NULL,
+        .session = session,
+    };
+    if (session->run.stats == NULL) {
+        return tpk_fail_memory(error);
+    }
+    TPK_TRY(model->create(&session->run, error));
+    const char *failure = stats_failure(session->run.stats);
+    return failure == NULL ? TPK_OK : tpk_fail(error, TPK_ERROR_MEMORY, "%s", failure);
+}
+
+static void note_option(void *origin, const char *name, const char *value, const char *remark)
+{
+    (void)remark;
+    stats_origin_add_option(origin, name, value);
+}
+
+tpk_status sim_session_describe(struct sim_session *session, tpk_error *error)
+{
+    struct stats_origin *origin = &session->origin;
+    const struct sim_job *job = session->job;
+    origin->trace = stats_origin_keep(origin, job->input);
+    origin->configuration = stats_origin_keep(origin, session->run.machine);
+
+    tpk_buffer text = {0};
+    for (size_t i = 0; i < job->setting_count; i++) {
+        tpk_put_format(&text, "%s%s=%s", i > 0 ? " " : "", job->settings[i].name,
+                       job->settings[i].value);
+    }
+    tpk_put_byte(&text, '\0');
+    origin->failed |= text.failed;
+    origin->settings = stats_origin_keep(origin, text.failed ? "" : (const char *)text.data);
+    tpk_buffer_free(&text);
+
+    if (job->file_count > 0 || job->report != NULL) {
+        session->model->visit_options(&session->run, note_option, origin);
+    }
+    return origin->failed ? tpk_fail_memory(error) : TPK_OK;
+}
+
+static void interrupt(struct sim_session *session)
+{
+    session->interrupted = true;
+    session->origin.partial = "The run was interrupted.";
+}
+
+tpk_status sim_session_simulate(struct sim_session *session, tpk_error *error)
+{
+    const tpk_status status = session->model->simulate(&session->run, error);
+    if (status != TPK_ERROR_CANCELLED) {
+        return status;
+    }
+    interrupt(session);
+    if (session->in_kernel) {
+        sim_end_kernel(&session->run);
+    }
+    return TPK_OK;
+}
+
+void sim_session_close(struct sim_session *session)
+{
+    if (session->run.model != NULL) {
+        session->model->destroy(&session->run);
+    }
+    stats_destroy(session->run.stats);
+    stats_origin_free(&session->origin);
+    sim_trace_close(&session->trace);
+}
+
+void sim_register_totals(struct sim_run *run, const struct sim_totals *totals)
+{
+    struct stats_registry *stats = run->stats;
+    run->session->totals = *totals;
+    stats_group(stats, "");
+    stats_scalar(stats, "simTicks", totals->ticks, "Tick", "Ticks simulated");
+    stats_add(stats, &(struct stats_spec){STATS_SCALAR, "finalTick", "Tick",
+                                          "Ticks from the start of the run; never reset",
+                                          .counters = totals->ticks, .level = true});
+    stats_constant(stats, "simFreq", totals->ticks_per_second, "(Tick/Second)",
+                   "Ticks per simulated second");
+    stats_formula(stats, "simSeconds", "simTicks / simFreq", "Second", "Seconds simulated");
+    stats_scalar(stats, "simInsts", totals->instructions, "Count",
+                 "Instructions simulated; on a GPU, one for each active lane");
+    stats_scalar(stats, "simOps", totals->operations, "Count",
+                 "Operations simulated; on a GPU, warp instructions");
+}
+
+tpk_status sim_next_record(struct sim_run *run, tpk_record *record, tpk_error *error)
+{
+    return sim_trace_next(&run->session->trace, record, error);
+}
+
+static bool may_go_on(struct sim_session *session, uint64_t cycle)
+{
+    if (session->progress != NULL) {
+        const double known = session->run.progress;
+        const struct sim_progress progress = {
+            .share = known > 0 ? known : sim_trace_progress(&session->trace),
+            .cycles = cycle,
+            .kernels = session->kernels,
+        };
+        session->progress(session->hooks->context, &progress);
+    }
+    if (session->hooks->cancel != NULL && *session->hooks->cancel != 0) {
+        interrupt(session);
+    }
+    return !session->interrupted &&
+           (session->recorder == NULL || !sim_recorder_failed(session->recorder));
+}
+
+bool sim_checkpoint(struct sim_run *run, uint64_t cycle)
+{
+    struct sim_session *session = run->session;
+    struct sim_recorder *recorder = session->recorder;
+    uint64_t due = recorder != NULL ? sim_recorder_next_due(recorder) : UINT64_MAX;
+    /* A long gap between events can hold many dumps, so cancelling is checked for each. */
+    bool goes_on = may_go_on(session, cycle);
+    while (goes_on && due <= cycle && due != UINT64_MAX) {
+        session->model->settle(run, due);
+        sim_recorder_take_due(recorder);
+        goes_on = may_go_on(session, due);
+        due = sim_recorder_next_due(recorder);
+    }
+    const bool is_sooner = due <= cycle || due - cycle < CHECKPOINT_CYCLES;
+    run->next_checkpoint = is_sooner ? due : cycle + CHECKPOINT_CYCLES;
+    return goes_on;
+}
+
+void sim_begin_kernel(struct sim_run *run, uint64_t id, const char *name, uint64_t stream)
+{
+    struct sim_session *session = run->session;
+    session->kernels++;
+    session->in_kernel = true;
+    if (session->recorder != NULL) {
+        sim_recorder_begin_kernel(session->recorder, id, name != NULL ? name : "", stream);
+    }
+}
+
+void sim_count_pc(struct sim_run *run, uint64_t pc, const char *opcode,
+                  const uint64_t counters[SIM_PC_COUNTERS])
+{
+    sim_recorder_count_pc(run->session->recorder, pc, opcode, counters);
+}
+
+bool sim_end_kernel(struct sim_run *run)
+{
+    struct sim_session *session = run->session;
+    session->in_kernel = false;
+    if (session->recorder != NULL) {
+        sim_recorder_end_kernel(session->recorder);
+    }
+    return may_go_on(session, *session->totals.cycles);
+}
+
+void sim_reach_limit(struct sim_run *run, const char *option)
+{
+    struct stats_origin *origin = &run->session->origin;
+    char text[STATS_NAME_SIZE];
+    (void)snprintf(text, sizeof text, "The run stopped at the limit that -%s sets.",
+                   option + strspn(option, "-"));
+    origin->partial = stats_origin_keep(origin, text);
+}
+
+void sim_log_access(struct sim_run *run, const struct sim_access *access)
+{
+    sim_recorder_log_access(run->session->recorder, access);
+}
+
+void sim_notice(struct sim_run *run, const char *format, ...)
+{
+    char message[TPK_MESSAGE_SIZE];
+    va_list arguments;
+    va_start(arguments, format);
+    (void)vsnprintf(message, sizeof message, format, arguments);
+    va_end(arguments);
+    tpk_notify(run->session->hooks, "%s", stats_origin_add_notice(&run->session->origin, message));
+}

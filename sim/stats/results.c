@@ -1,0 +1,172 @@
+#include "stats/results.h"
+
+#include <stdlib.h>
+
+#include "util/hash.h"
+
+enum { FIRST_SAMPLE_PERIOD = 16 };
+
+const struct stats_pc_counter stats_pc_counters[SIM_PC_COUNTERS] = {
+    [SIM_PC_EXECUTIONS] = {"executions", "Executions", "Count", "Times that a warp issued it"},
+    [SIM_PC_WARP_CYCLES] = {"warpCycles", "Warp cycles", "Cycle",
+                            "Cycles that warps spent issuing it or waiting because of it"},
+    [SIM_PC_L1_ACCESSES] = {"l1Accesses", "L1 accesses", "Count", "Its lookups in L1"},
+    [SIM_PC_L1_MISSES] = {"l1Misses", "L1 misses", "Count", "Its line and sector misses in L1"},
+    [SIM_PC_L2_ACCESSES] = {"l2Accesses", "L2 accesses", "Count", "Its lookups in L2"},
+    [SIM_PC_L2_MISSES] = {"l2Misses", "L2 misses", "Count", "Its line and sector misses in L2"},
+    [SIM_PC_BANK_CONFLICTS] = {"bankConflicts", "Bank conflicts", "Cycle",
+                               "Extra cycles that it took for shared-memory bank conflicts"},
+};
+
+void stats_results_init(struct stats_results *results, const struct stats_registry *registry,
+                        struct stats_origin *origin)
+{
+    results->origin = origin;
+    results->sample_period = FIRST_SAMPLE_PERIOD;
+    stats_summarizer_init(&results->summarizer, registry);
+}
+
+void stats_results_free(struct stats_results *results)
+{
+    for (size_t i = 0; i < STATS_ITEM_COUNT(struct stats_stream, results->streams); i++) {
+        free(STATS_ITEMS(struct stats_stream, results->streams)[i].snapshot);
+    }
+    for (size_t i = 0; i < results->sample_count; i++) {
+        free(results->samples[i].snapshot);
+    }
+    tpk_buffer_free(&results->names);
+    tpk_buffer_free(&results->kernels);
+    tpk_buffer_free(&results->streams);
+    tpk_buffer_free(&results->instructions);
+    tpk_map_free(&results->name_places);
+    tpk_map_free(&results->stream_places);
+    tpk_map_free(&results->instruction_places);
+}
+
+/* The item under `key`, added as zeros if it is new; NULL if memory runs out. */
+static void *item_of(struct stats_results *results, tpk_map *places, uint64_t key,
+                     tpk_buffer *items, size_t size)
+{
+    const uint64_t end = tpk_map_get(places, key);
+    if (end != 0) {
+        return items->data + end - size;
+    }
+    if (tpk_buffer_reserve(items, size) == NULL || !tpk_map_put(places, key, items->size + size)) {
+        results->origin->failed = true;
+        return NULL;
+    }
+    items->size += size;
+    return memset(items->data + items->size - size, 0, size);
+}
+
+static double *new_snapshot(struct stats_results *results)
+{
+    double *snapshot = calloc(stats_width(results->summarizer.registry), sizeof *snapshot);
+    results->origin->failed |= snapshot == NULL;
+    return snapshot;
+}
+
+size_t stats_results_place_name(struct stats_results *results, const char *name)
+{
+    const char **kept = item_of(results, &results->name_places, tpk_hash(name, strlen(name), 0),
+                                &results->names, sizeof *kept);
+    if (kept == NULL) {
+        return SIZE_MAX;
+    }
+    if (*kept == NULL) {
+        *kept = stats_origin_keep(results->origin, name);
+    }
+    return (size_t)(kept - STATS_ITEMS(const char *, results->names));
+}
+
+const char *stats_results_name(const struct stats_results *results, size_t place)
+{
+    return place != SIZE_MAX ? STATS_ITEMS(const char *, results->names)[place] : "";
+}
+
+void stats_results_add_kernel(struct stats_results *results, struct stats_kernel *kernel,
+                              const double *own, const double *before, const double *after)
+{
+    stats_summarize(&results->summarizer, own, kernel->summary);
+    tpk_put_bytes(&results->kernels, kernel, sizeof *kernel);
+    results->origin->failed |= results->kernels.failed;
+
+    struct stats_stream *stream = item_of(results, &results->stream_places, kernel->stream,
+                                          &results->streams, sizeof *stream);
+    if (stream != NULL && stream->snapshot == NULL) {
+        *stream = (struct stats_stream){kernel->stream, new_snapshot(results)};
+    }
+    if (stream != NULL && stream->snapshot != NULL) {
+        stats_accumulate(results->summarizer.registry, stream->snapshot, before, after);
+    }
+}
+
+void stats_results_add_instruction(struct stats_results *results,
+                                   const struct stats_instruction *instruction)
+{
+    const uint64_t place[] = {instruction->name, instruction->pc};
+    const uint64_t key = tpk_hash(instruction->opcode, strlen(instruction->opcode),
+                                  tpk_hash(place, sizeof place, 0));
+    struct stats_instruction *sum =
+        item_of(results, &results->instruction_places, key, &results->instructions, sizeof *sum);
+    if (sum == NULL) {
+        return;
+    }
+    if (sum->opcode == NULL) {
+        sum->name = instruction->name;
+        sum->pc = instruction->pc;
+        sum->opcode = stats_origin_keep(results->origin, instruction->opcode);
+    }
+    for (size_t i = 0; i < SIM_PC_COUNTERS; i++) {
+        sum->counters[i] += instruction->counters[i];
+    }
+}
+
+static void thin_samples(struct stats_results *results)
+{
+    for (size_t i = 0; i < STATS_MAX_SAMPLES; i += 2) {
+        free(results->samples[i].snapshot);
+        results->samples[i / 2] = results->samples[i + 1];
+    }
+    results->sample_count = STATS_MAX_SAMPLES / 2;
+    results->sample_period *= 2;
+}
+
+void stats_results_add_sample(struct stats_results *results, uint64_t cycle, const double *snapshot)
+{
+    double *copy = new_snapshot(results);
+    if (copy == NULL) {
+        return;
+    }
+    memcpy(copy, snapshot, stats_width(results->summarizer.registry) * sizeof *copy);
+    results->samples[results->sample_count++] = (struct stats_sample){cycle, copy};
+    if (results->sample_count == STATS_MAX_SAMPLES) {
+        thin_samples(results);
+    }
+}
+
+static int compare_numbers(uint64_t left, uint64_t right)
+{
+    return (left > right) - (left < right);
+}
+
+static int costliest_first(const void *left_item, const void *right_item)
+{
+    const struct stats_instruction *left = left_item, *right = right_item;
+    int order =
+        compare_numbers(right->counters[SIM_PC_WARP_CYCLES], left->counters[SIM_PC_WARP_CYCLES]);
+    order = order != 0 ? order : compare_numbers(left->name, right->name);
+    order = order != 0 ? order : compare_numbers(left->pc, right->pc);
+    return order != 0 ? order : strcmp(left->opcode, right->opcode);
+}
+
+void stats_results_finish(struct stats_results *results, uint64_t cycles, const double *total)
+{
+    results->cycles = cycles;
+    results->total = total;
+    if (results->instructions.size > 0) {
+        qsort(results->instructions.data,
+              STATS_ITEM_COUNT(struct stats_instruction, results->instructions),
+              sizeof(struct stats_instruction), costliest_first);
+    }
+}

@@ -1,0 +1,100 @@
+/* What a run leaves for the tables and the report: its counters by kernel, stream, pc and time. */
+#ifndef SIM_STATS_RESULTS_H
+#define SIM_STATS_RESULTS_H
+
+#include "sim.h"
+#include "stats/origin.h"
+#include "stats/view.h"
+#include "util/map.h"
+
+struct stats_kernel {
+    uint64_t id, stream;
+    uint64_t start, end; /* cycles */
+    size_t name;         /* its place in the results' names */
+    double summary[STATS_MAX_SUMMARY];
+};
+
+struct stats_stream {
+    uint64_t id;
+    double *snapshot; /* of its kernels together */
+};
+
+/* One pc in all launches of the kernels of one name. */
+struct stats_instruction {
+    size_t name;
+    uint64_t pc;
+    const char *opcode;
+    uint64_t counters[SIM_PC_COUNTERS];
+};
+
+struct stats_pc_counter {
+    const char *name, *label, *unit, *description;
+};
+
+extern const struct stats_pc_counter stats_pc_counters[SIM_PC_COUNTERS];
+
+struct stats_sample {
+    uint64_t cycle;
+    double *snapshot;
+};
+
+/* With more samples than this, every other one goes and the period doubles. */
+enum { STATS_MAX_SAMPLES = 600 };
+
+/* A failed allocation is remembered in the origin. */
+struct stats_results {
+    struct stats_origin *origin;
+    struct stats_summarizer summarizer;
+    const double *total; /* the last snapshot */
+    uint64_t cycles;
+
+    tpk_buffer names; /* of const char *, each once */
+    tpk_buffer kernels;
+    tpk_buffer streams;
+    tpk_buffer instructions; /* costliest first, once finished */
+    tpk_map name_places, stream_places, instruction_places;
+
+    struct stats_sample samples[STATS_MAX_SAMPLES];
+    size_t sample_count;
+    uint64_t sample_period;
+};
+
+void stats_results_init(struct stats_results *results, const struct stats_registry *registry,
+                        struct stats_origin *origin);
+void stats_results_free(struct stats_results *results);
+
+/* The place of a kernel name, which is added if it is new. */
+size_t stats_results_place_name(struct stats_results *results, const char *name);
+const char *stats_results_name(const struct stats_results *results, size_t place);
+
+/* `own` is the difference between the snapshots `before` and `after` the kernel. */
+void stats_results_add_kernel(struct stats_results *results, struct stats_kernel *kernel,
+                              const double *own, const double *before, const double *after);
+void stats_results_add_instruction(struct stats_results *results,
+                                   const struct stats_instruction *instruction);
+void stats_results_add_sample(struct stats_results *results, uint64_t cycle,
+                              const double *snapshot);
+
+/* `total` must outlive the results. */
+void stats_results_finish(struct stats_results *results, uint64_t cycles, const double *total);
+
+enum { STATS_MAX_SWEPT = 16 };
+
+/* One configuration of a sweep. */
+struct stats_point {
+    size_t number; /* from 1, in the whole sweep */
+    const char *values[STATS_MAX_SWEPT];
+    const char *error; /* NULL if it ran */
+    double summary[STATS_MAX_SUMMARY];
+};
+
+struct stats_sweep {
+    const struct stats_origin *origin;
+    struct stats_summarizer summarizer;
+    const char *options[STATS_MAX_SWEPT];
+    size_t option_count;
+    struct stats_point *points;
+    size_t point_count;
+};
+
+#endif
