@@ -111,6 +111,7 @@ void sim_register_totals(struct sim_run *run, const struct sim_totals *totals)
     stats_constant(stats, "simFreq", totals->ticks_per_second, "(Tick/Second)",
                    "Ticks per simulated second");
     stats_formula(stats, "simSeconds", "simTicks / simFreq", "Second", "Seconds simulated");
+    stats_scalar(stats, "simCycles", totals->cycles, "Cycle", "Core cycles simulated");
     stats_scalar(stats, "simInsts", totals->instructions, "Count",
                  "Instructions simulated; on a GPU, one for each active lane");
     stats_scalar(stats, "simOps", totals->operations, "Count",

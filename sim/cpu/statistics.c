@@ -41,6 +41,8 @@ static void register_cpu(struct stats_registry *stats, const struct cpu_system *
     add_level(stats, "numOps", &core->last_rob_number, "Count",
               "Operations up to the node that finished last, weights included");
     stats_formula(stats, "cpi", "numCycles / numOps", "(Cycle/Count)", "Cycles per operation");
+    stats_formula(stats, "ipc", "simOps / simCycles", "(Count/Cycle)",
+                  "Operations per cycle, up to the end of the run");
     stats_scalar(stats, "numSchedDcacheEvent", &core->events, "Count",
                  "Events scheduled for the elastic trace");
     stats_scalar(stats, "numSchedIcacheEvent", &fetch->events, "Count",
@@ -253,6 +255,8 @@ static void register_memory(struct stats_registry *stats, const struct cpu_syste
                   "Read bandwidth");
     stats_formula(stats, "avgWrBWSys", "bytesWrittenSys / simSeconds", "(Byte/Second)",
                   "Write bandwidth");
+    stats_formula(stats, "bwTotal", "avgRdBWSys + avgWrBWSys", "(Byte/Second)",
+                  "Bytes read and written per simulated second");
 
     stats_group(stats, "system.mem_ctrls.dram");
     stats_scalar(stats, "readBursts", &counters->dram_bursts[0], "Count", "Bursts read from DRAM");

@@ -79,9 +79,9 @@ static const struct stats_view gpu_view = {
 #define DRAM "system.mem_ctrls"
 
 static const struct stats_metric cpu_metrics[] = {
-    {"Cycles", "system.cpu.numCycles", STATS_STYLE_COUNT, true, NULL, NULL},
+    {"Cycles", "simCycles", STATS_STYLE_COUNT, true, NULL, NULL},
     {"Time", "simSeconds", STATS_STYLE_SECONDS, true, NULL, NULL},
-    {"Operations", "system.cpu.numOps", STATS_STYLE_COUNT, true, NULL, NULL},
+    {"Operations", "simOps", STATS_STYLE_COUNT, true, NULL, NULL},
     {"IPC", "system.cpu.ipc", STATS_STYLE_DECIMAL, true, "Operations per cycle (IPC)", NULL},
     {"L1I miss rate", L1I ".overallMissRate", STATS_STYLE_PERCENT, true, "Miss rates", "L1I miss"},
     {"L1D miss rate", L1D ".overallMissRate", STATS_STYLE_PERCENT, true, "Miss rates", "L1D miss"},
@@ -98,7 +98,7 @@ static const struct stats_metric cpu_metrics[] = {
     {0},
 };
 
-#define JOINED(cache) cache ".overallMisses - " cache ".overallMshrMisses"
+#define JOINED(cache) cache ".overallMshrHits"
 #define OUTCOMES(label, cache)                                                     \
     {label " accesses", cache ".overallAccesses"}, {"hits", cache ".overallHits"}, \
         {"misses that joined a fetch", JOINED(cache)},                             \
@@ -128,8 +128,6 @@ static const struct stats_link cpu_links[] = {
 
 static const struct stats_view cpu_view = {
     .metrics = cpu_metrics,
-    .stall_path = "system.cpu.stallCycles",
-    .stall_unit = "cycles",
     .sums = cpu_sums,
     .levels = (const char *const[]){"CPU", "L1", "L2", "DRAM", NULL},
     .links = cpu_links,
@@ -142,7 +140,8 @@ void stats_summarizer_init(struct stats_summarizer *summarizer,
     *summarizer = (struct stats_summarizer){.registry = registry, .view = view};
     for (const struct stats_metric *metric = view->metrics; metric->label; metric++)
         summarizer->metrics[summarizer->metric_count++] = stats_find(registry, metric->path);
-    const struct stats_entry *stalls = stats_find(registry, view->stall_path);
+    const struct stats_entry *stalls =
+        view->stall_path != NULL ? stats_find(registry, view->stall_path) : NULL;
     if (stalls && stalls->size <= STATS_MAX_STALLS) {
         summarizer->stalls = stalls;
         summarizer->stall_count = stalls->size;

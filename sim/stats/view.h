@@ -45,7 +45,7 @@ struct stats_link {
 
 struct stats_view {
     const struct stats_metric *metrics;
-    const char *stall_path;
+    const char *stall_path; /* NULL if the model does not count stalls */
     const char *stall_unit;
     const struct stats_sum *sums;
     const char *const *levels;
