@@ -1,19 +1,19 @@
 /* What the three gem5 models share. docs/format-cpu.md specifies it.
  *
  * A record is a visit to a site: an entry of a dictionary that holds the fields that seldom change
- * at one pc. A site predicts the next site, and every other field of its own records. A visit costs
- * one byte that says which predictions missed, and a choice for each miss. */
+ * at one pc. A site predicts the next site, and every other field of its own records. A run of
+ * visits that go as predicted costs its length. Any other visit costs a byte that says which
+ * predictions missed, and a choice for each miss. */
 #ifndef TPK_CODEC_CPU_CODER_H
 #define TPK_CODEC_CPU_CODER_H
 
 #include "codec/cpu/numbers.h"
 
-enum { COLUMN_MISSES, COLUMN_BYTES, COLUMN_FIRST_CHANNEL };
+enum { COLUMN_RUNS, COLUMN_MISSES, COLUMN_BYTES, COLUMN_FIELDS, COLUMN_FIRST_CHANNEL };
 
 typedef enum tpk_channel {
     CHANNEL_SITES,
     CHANNEL_PCS,
-    CHANNEL_FIELDS,
     CHANNEL_TIMES,
     CHANNEL_BASES,
     CHANNEL_OFFSETS,
@@ -34,10 +34,11 @@ typedef enum tpk_channel {
     {                                         \
         name ", low bytes", true              \
     }
-#define TPK_SHARED_COLUMN_SPECS(times)                                                           \
-    {"misses", true}, {"uninterpreted bytes", true}, TPK_CHANNEL_SPECS("successors"),            \
-        TPK_CHANNEL_SPECS("new pcs"), TPK_CHANNEL_SPECS("new fields"), TPK_CHANNEL_SPECS(times), \
-        TPK_CHANNEL_SPECS("address bases"), TPK_CHANNEL_SPECS("address offsets")
+#define TPK_SHARED_COLUMN_SPECS(times)                                                       \
+    {"predicted runs", true}, {"misses", true}, {"uninterpreted bytes", true},               \
+        {"new fields", true}, TPK_CHANNEL_SPECS("successors"), TPK_CHANNEL_SPECS("new pcs"), \
+        TPK_CHANNEL_SPECS(times), TPK_CHANNEL_SPECS("address bases"),                        \
+        TPK_CHANNEL_SPECS("address offsets")
 
 enum {
     MISS_SITE = 1 << 0,
@@ -89,6 +90,7 @@ typedef struct tpk_cpu_coder {
     tpk_site_group *group;   /* of the last visit */
     unsigned last_misses;    /* of the last visit */
     uint64_t predecessor_pc; /* of the site that the newest one followed */
+    uint64_t run; /* visits without a miss: so far, or for the decoder 1 + those to come */
     uint64_t tick;
     uint32_t access_count;
     tpk_scale scales[CHANNEL_LIMIT];
@@ -120,7 +122,8 @@ typedef struct tpk_visit {
 /* Readies a zeroed coder, and does nothing on later calls. False if out of memory. */
 TPK_MUST_USE bool tpk_cpu_coder_start(tpk_cpu_coder *coder, size_t site_size, bool encoding);
 
-/* For a model's state that starts with a coder. */
+/* Both are for a model's state that starts with a coder. */
+void tpk_cpu_coder_flush(void *state, tpk_buffer *columns);
 void tpk_cpu_coder_release(void *state);
 
 /* Empties the dictionary. */
@@ -172,10 +175,17 @@ TPK_INLINE void tpk_enter_site(tpk_visit *visit)
     visit->coder->last_misses = visit->misses;
 }
 
+TPK_INLINE unsigned tpk_get_misses(tpk_cpu_coder *coder, tpk_span *columns)
+{
+    if (coder->run == 0) {
+        coder->run = tpk_get_varint(&columns[COLUMN_RUNS]) + 1;
+    }
+    return --coder->run > 0 ? 0 : tpk_get_byte(&columns[COLUMN_MISSES]);
+}
+
 TPK_INLINE tpk_visit tpk_get_visit(tpk_cpu_coder *coder, tpk_span *columns, bool grouped)
 {
-    tpk_visit visit = {
-        .coder = coder, .in = columns, .misses = tpk_get_byte(&columns[COLUMN_MISSES])};
+    tpk_visit visit = {.coder = coder, .in = columns, .misses = tpk_get_misses(coder, columns)};
     if (TPK_UNLIKELY(coder->site_count == MAX_SITES)) {
         tpk_cpu_forget_sites(coder);
     }
@@ -199,7 +209,12 @@ TPK_INLINE tpk_visit tpk_get_visit(tpk_cpu_coder *coder, tpk_span *columns, bool
 
 TPK_INLINE void tpk_end_put(const tpk_visit *visit)
 {
-    tpk_put_byte(&visit->out[COLUMN_MISSES], visit->misses);
+    tpk_cpu_coder *coder = visit->coder;
+    if (visit->misses != 0) {
+        tpk_put_varint(&visit->out[COLUMN_RUNS], coder->run);
+        tpk_put_byte(&visit->out[COLUMN_MISSES], visit->misses);
+    }
+    coder->run = visit->misses != 0 ? 0 : coder->run + 1;
     visit->site->missed = (uint16_t)visit->misses;
 }
 

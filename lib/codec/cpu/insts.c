@@ -168,5 +168,6 @@ const tpk_model tpk_model_cpu_inst = {.feature = "cpu-instructions",
                                       .column_count = TPK_COUNT_OF(specs),
                                       .state_size = sizeof(inst_state),
                                       .encode = encode,
+                                      .flush = tpk_cpu_coder_flush,
                                       .decode = decode,
                                       .release = tpk_cpu_coder_release};

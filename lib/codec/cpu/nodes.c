@@ -317,5 +317,6 @@ const tpk_model tpk_model_node = {.feature = "nodes",
                                   .column_count = TPK_COUNT_OF(specs),
                                   .state_size = sizeof(node_state),
                                   .encode = encode,
+                                  .flush = tpk_cpu_coder_flush,
                                   .decode = decode,
                                   .release = tpk_cpu_coder_release};

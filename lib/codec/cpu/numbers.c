@@ -1,6 +1,6 @@
 #include "codec/cpu/numbers.h"
 
-enum { LONGEST_WINDOW = 256 };
+enum { LONGEST_WINDOW = 64, OUTLIER_STRAIN = 12, BREAKING_STRAIN = 30 };
 
 static uint64_t common_divisor(uint64_t larger, uint64_t smaller)
 {
@@ -12,19 +12,45 @@ static uint64_t common_divisor(uint64_t larger, uint64_t smaller)
     return smaller == 1 ? 1 : larger;
 }
 
-/* The unit shrinks as soon as a value needs it, and grows back once a whole window allows. */
-static uint64_t choose_unit(tpk_scale *scale, uint64_t magnitude)
+static void set_unit(tpk_buffer *channel, tpk_scale *scale, uint64_t unit)
 {
-    scale->divisor = common_divisor(magnitude, scale->divisor);
-    if (++scale->seen < scale->window) {
-        return scale->divisor == scale->unit ? scale->unit
-                                             : common_divisor(scale->divisor, scale->unit);
+    *scale = (tpk_scale){.unit = unit, .window = scale->window};
+    tpk_put_byte(&channel[CHANNEL_CODES], CODE_UNIT);
+    tpk_put_varint(&channel[CHANNEL_CODES], unit);
+}
+
+/* The unit shrinks for frequent outliers, but not for a rare one. */
+static uint64_t scale_outlier(tpk_buffer *channel, tpk_scale *scale, uint64_t magnitude)
+{
+    scale->strain += OUTLIER_STRAIN;
+    if (scale->strain <= BREAKING_STRAIN) {
+        tpk_put_byte(&channel[CHANNEL_CODES], CODE_UNSCALED);
+        return magnitude;
     }
-    const uint64_t unit = scale->divisor;
+    set_unit(channel, scale, common_divisor(magnitude, scale->unit));
+    return magnitude / scale->unit;
+}
+
+/* The unit grows when a whole window of values allows it. */
+static uint64_t scale_down(tpk_buffer *channel, tpk_scale *scale, uint64_t magnitude)
+{
+    const uint64_t multiple = scale->unit > 1 ? magnitude / scale->unit : magnitude;
+    if (multiple * scale->unit != magnitude) {
+        return scale_outlier(channel, scale, magnitude);
+    }
+    const uint64_t divisor = common_divisor(multiple, scale->divisor);
+    scale->strain -= scale->strain > 0;
+    scale->divisor = divisor;
+    if (++scale->seen < scale->window) {
+        return multiple;
+    }
     scale->window *= scale->window < LONGEST_WINDOW ? 2 : 1;
     scale->seen = 0;
     scale->divisor = 0;
-    return unit;
+    if (divisor > 1) {
+        set_unit(channel, scale, scale->unit * divisor);
+    }
+    return multiple / divisor;
 }
 
 void tpk_put_number(tpk_buffer *channel, tpk_scale *scale, uint64_t value)
@@ -32,13 +58,7 @@ void tpk_put_number(tpk_buffer *channel, tpk_scale *scale, uint64_t value)
     const bool negative = value >> 63;
     uint64_t magnitude = tpk_magnitude(value);
     if (scale->window > 0 && magnitude > 0) {
-        const uint64_t unit = choose_unit(scale, magnitude);
-        if (unit != scale->unit) {
-            scale->unit = unit;
-            tpk_put_byte(&channel[CHANNEL_CODES], CODE_UNIT);
-            tpk_put_varint(&channel[CHANNEL_CODES], unit);
-        }
-        magnitude = unit > 1 ? magnitude / unit : magnitude;
+        magnitude = scale_down(channel, scale, magnitude);
     }
     const uint64_t small_code = CODE_ZERO + tpk_select(negative, 0 - magnitude, magnitude);
     if (small_code - CODE_SMALL <= UINT8_MAX - CODE_SMALL) {
@@ -58,11 +78,12 @@ void tpk_put_number(tpk_buffer *channel, tpk_scale *scale, uint64_t value)
 
 uint64_t tpk_get_long_number(tpk_span *channel, tpk_scale *scale, unsigned code)
 {
-    if (code == CODE_UNIT) {
-        scale->unit = tpk_get_varint(&channel[CHANNEL_CODES]);
+    uint64_t unit = scale->unit;
+    if (code == CODE_UNIT || code == CODE_UNSCALED) {
+        unit = code == CODE_UNIT ? (scale->unit = tpk_get_varint(&channel[CHANNEL_CODES])) : 1;
         code = tpk_get_byte(&channel[CHANNEL_CODES]);
         if (code >= CODE_SMALL) {
-            return ((uint64_t)code - CODE_ZERO) * scale->unit;
+            return ((uint64_t)code - CODE_ZERO) * unit;
         }
     }
     tpk_span *lows = &channel[CHANNEL_LOWS];
@@ -76,7 +97,7 @@ uint64_t tpk_get_long_number(tpk_span *channel, tpk_scale *scale, unsigned code)
         magnitude |= tpk_load64(lows->at) & ((UINT64_C(1) << (8 * lower_bytes)) - 1);
         lows->at += lower_bytes;
     }
-    return tpk_select(code >= CODE_NEGATIVE, 0 - magnitude, magnitude) * scale->unit;
+    return tpk_select(code >= CODE_NEGATIVE, 0 - magnitude, magnitude) * unit;
 }
 
 void tpk_put_choice(tpk_buffer *channel, tpk_scale *scale, tpk_choices *choices, bool missed_before,

@@ -11,8 +11,9 @@
 enum { CHANNEL_CODES, CHANNEL_TOPS, CHANNEL_LOWS, CHANNEL_COLUMNS };
 
 enum {
-    CHOICE_COUNT = 4, /* codes below this are ranks among a context's choices */
-    CODE_UNIT = 4,
+    CHOICE_COUNT = 4,  /* codes below this are ranks among a context's choices */
+    CODE_UNIT = 4,     /* a new unit follows, then the number */
+    CODE_UNSCALED = 5, /* the number that follows is in ones */
     CODE_POSITIVE = 8, /* plus the number of lower bytes */
     CODE_NEGATIVE = 16,
     CODE_SMALL = 24, /* from here on, the value is the code less CODE_ZERO */
@@ -27,10 +28,10 @@ typedef struct tpk_choices {
 /* Values are stored in multiples of a unit, such as a clock period or a cache line. */
 typedef struct tpk_scale {
     uint64_t unit;
-    /* For the encoder: the greatest common divisor of the values in a window, of which it has
-     * `seen` so far. With a window of 0 the unit stays 1. */
-    uint64_t divisor;
+    /* The rest is the encoder's. With a window of 0, the unit stays 1. */
     uint32_t window, seen;
+    uint64_t divisor; /* of all the multiples seen in this window */
+    uint32_t strain;  /* from recent values that were no multiple */
 } tpk_scale;
 
 void tpk_put_number(tpk_buffer *channel, tpk_scale *scale, uint64_t value);

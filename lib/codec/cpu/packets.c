@@ -97,5 +97,6 @@ const tpk_model tpk_model_packet = {.feature = "packets",
                                     .column_count = TPK_COUNT_OF(specs),
                                     .state_size = sizeof(packet_state),
                                     .encode = encode,
+                                    .flush = tpk_cpu_coder_flush,
                                     .decode = decode,
                                     .release = tpk_cpu_coder_release};

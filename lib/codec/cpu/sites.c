@@ -43,6 +43,14 @@ bool tpk_cpu_coder_start(tpk_cpu_coder *coder, size_t site_size, bool encoding)
     return true;
 }
 
+void tpk_cpu_coder_flush(void *state, tpk_buffer *columns)
+{
+    const tpk_cpu_coder *coder = state;
+    if (coder->run > 0) {
+        tpk_put_varint(&columns[COLUMN_RUNS], coder->run);
+    }
+}
+
 void tpk_cpu_coder_release(void *state)
 {
     tpk_cpu_coder *coder = state;
@@ -78,38 +86,33 @@ static tpk_site *put_new_site(tpk_cpu_coder *coder, tpk_buffer *columns, const t
 {
     tpk_site *site = add_site(coder);
     const uint64_t *old = site->key.words;
-    tpk_buffer *fields = TPK_CHANNEL(columns, CHANNEL_FIELDS);
+    tpk_buffer *fields = &columns[COLUMN_FIELDS];
     tpk_put_number(TPK_CHANNEL(columns, CHANNEL_PCS), &coder->scales[CHANNEL_PCS],
                    key->words[KEY_PC] - old[KEY_PC]);
     unsigned changed = 0;
     for (unsigned i = KEY_ID; i < KEY_WORDS; i++) {
         changed |= (unsigned)(key->words[i] != old[i]) << i;
     }
-    tpk_put_byte(&fields[CHANNEL_CODES], changed);
+    tpk_put_byte(fields, changed);
     for (; changed != 0; changed &= changed - 1) {
         const int i = __builtin_ctz(changed);
-        tpk_put_number(fields, &coder->scales[CHANNEL_FIELDS],
-                       key->words[i] - (i == KEY_ID ? old[i] : 0));
+        tpk_put_varint(fields, i == KEY_ID ? tpk_zigzag(key->words[i] - old[i]) : key->words[i]);
     }
     site->key = *key;
     return site;
-}
-
-static uint64_t get_number(tpk_cpu_coder *coder, tpk_span *columns, tpk_channel which)
-{
-    tpk_span *channel = TPK_CHANNEL(columns, which);
-    return tpk_finish_number(channel, &coder->scales[which], tpk_get_byte(&channel[CHANNEL_CODES]));
 }
 
 tpk_site *tpk_get_new_site(tpk_cpu_coder *coder, tpk_span *columns)
 {
     tpk_site *site = add_site(coder);
     uint64_t *words = site->key.words;
-    words[KEY_PC] += get_number(coder, columns, CHANNEL_PCS);
-    unsigned changed = tpk_get_byte(&TPK_CHANNEL(columns, CHANNEL_FIELDS)[CHANNEL_CODES]);
-    for (; changed != 0; changed &= changed - 1) {
+    tpk_span *pcs = TPK_CHANNEL(columns, CHANNEL_PCS);
+    tpk_span *fields = &columns[COLUMN_FIELDS];
+    words[KEY_PC] +=
+        tpk_finish_number(pcs, &coder->scales[CHANNEL_PCS], tpk_get_byte(&pcs[CHANNEL_CODES]));
+    for (unsigned changed = tpk_get_byte(fields); changed != 0; changed &= changed - 1) {
         const int i = __builtin_ctz(changed);
-        words[i] = get_number(coder, columns, CHANNEL_FIELDS) + (i == KEY_ID ? words[i] : 0);
+        words[i] = i == KEY_ID ? words[i] + tpk_get_signed(fields) : tpk_get_varint(fields);
     }
     return site;
 }

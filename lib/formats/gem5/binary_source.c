@@ -81,7 +81,10 @@ static tpk_record_type guess_kind(const key_set *header, const key_set *first)
         return TPK_RECORD_CPU_INST;
     }
     if (!header->has[TPK_VARINT_KEY(4)]) {
-        return TPK_RECORD_PACKET;
+        /* A header may lack its window size: a delay with no address is no packet. */
+        const bool computes = first->values[TPK_VARINT_KEY(2)] == TPK_NODE_COMPUTE &&
+                              first->has[TPK_VARINT_KEY(7)] && !first->has[TPK_VARINT_KEY(3)];
+        return computes ? TPK_RECORD_NODE : TPK_RECORD_PACKET;
     }
     /* A window size is more than 1, and only an instruction trace must give its version. */
     const bool like_has_mem = header->values[TPK_VARINT_KEY(4)] <= 1;

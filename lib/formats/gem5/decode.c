@@ -14,6 +14,7 @@ typedef struct parted_message {
 typedef struct parent_list {
     uint64_t *parents;
     uint32_t count;
+    bool overflowed;
 } parent_list;
 
 #define REQUIRE(message, field)                                                                  \
@@ -30,8 +31,8 @@ static tpk_status run_nanopb(const parted_message *parts, const pb_msgdesc_t *fi
 {
     pb_istream_t stream = pb_istream_from_buffer(parts->defined.data, parts->defined.size);
     if (!pb_decode(&stream, fields, message)) {
-        return tpk_fail(error, TPK_ERROR_INPUT, "cannot decode the message: %s",
-                        PB_GET_ERROR(&stream));
+        return tpk_fail(error, TPK_ERROR_INPUT, "%s",
+                        stream.errmsg != NULL ? stream.errmsg : "a list is damaged");
     }
     return TPK_OK;
 }
@@ -65,7 +66,8 @@ static bool take_parent(pb_istream_t *stream, const pb_field_t *field, void **ar
         return true;
     }
     if (list->count == TPK_MAX_LIST_LENGTH) {
-        PB_RETURN_ERROR(stream, "a list has more than 65535 parents");
+        list->overflowed = true;
+        return pb_read(stream, NULL, stream->bytes_left);
     }
     return pb_decode_varint(stream, &list->parents[list->count++]);
 }
@@ -105,8 +107,8 @@ static uint32_t node_presence(const tpk_gem5_Node *message)
 static tpk_status decode_node(const parted_message *parts, bool first_layout, tpk_gem5_batch *batch,
                               tpk_error *error)
 {
-    parent_list order = {batch->parents + batch->listed, 0};
-    parent_list registers = {order.parents + TPK_MAX_LIST_LENGTH, 0};
+    parent_list order = {.parents = batch->parents + batch->listed};
+    parent_list registers = {.parents = order.parents + TPK_MAX_LIST_LENGTH};
     tpk_gem5_Node message = {.rob_dep = {.funcs.decode = take_parent, .arg = &order},
                              .reg_dep = {.funcs.decode = take_parent, .arg = &registers}};
     TPK_TRY(first_layout ? decode_first_node(parts, &message, error)
@@ -118,6 +120,9 @@ static tpk_status decode_node(const parted_message *parts, bool first_layout, tp
         return tpk_fail(error, TPK_ERROR_INPUT,
                         "sequence number %" PRIu64 " has the unknown type %" PRIu64,
                         message.seq_num, message.type);
+    }
+    if (order.overflowed || registers.overflowed) {
+        return tpk_fail(error, TPK_ERROR_INPUT, "a list has more than 65535 parents");
     }
     memmove(order.parents + order.count, registers.parents, registers.count * sizeof(uint64_t));
     batch->listed += order.count + registers.count;
@@ -154,7 +159,7 @@ static bool take_access(pb_istream_t *stream, const pb_field_t *field, void **ar
                                                  : "the required field mem_access.addr is missing");
     }
     if (batch->insts[batch->count].access_count++ == TPK_MAX_LIST_LENGTH) {
-        PB_RETURN_ERROR(stream, "it has more than 65535 accesses");
+        PB_RETURN_ERROR(stream, "the instruction has more than 65535 accesses");
     }
     batch->accesses[batch->listed++] =
         (tpk_cpu_access){.address = message.addr,
