@@ -1,9 +1,9 @@
 #!/usr/bin/python3
 """Measures gem5 traces as .tpk beside gzip and xz, and the speed of converting them.
 
-Takes traces in gem5's binary form, or generates one of each shape. Speeds are in millions of records
-for each second of CPU time, the best of several runs on one thread. The exit status is 1 if a target
-is missed.
+Takes traces in gem5's binary form, or generates one of each shape. Speeds are in millions of
+records for each second of CPU time, the best of several runs on one thread. The exit status is 1 if
+a target is missed.
 """
 import argparse
 import os

@@ -5,8 +5,8 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from gem5_traces import (COMP, LOAD, STORE, field, fields, inst, insts, node, nodes, packet, packets,
-                         trace, varint)
+from gem5_traces import (COMP, LOAD, STORE, field, fields, inst, insts, node, nodes, packet,
+                         packets, trace, varint)
 
 TOP = 2**64 - 1
 
@@ -15,14 +15,16 @@ TRACES = {
     "plain packets": (packets(packet(1000, 1, 19088743), packet(4000, 4, 48879)),
                       "r,19088743,64,1000\nw,48879,64,4000\n"),
     "optional packet fields": (
-        packets(packet(1, flags=0), packet(2, pkt_id=0), packet(3, pc=0), packet(4, 25, 0, 0, 1, 2, 3),
+        packets(packet(1, flags=0), packet(2, pkt_id=0), packet(3, pc=0),
+                packet(4, 25, 0, 0, 1, 2, 3),
                 packet(TOP, 2**32 - 1, TOP, 2**32 - 1, 2**32 - 1, TOP, TOP),
                 requestors=[(0, b"writebacks"), (2, b"cpu.data")]),
         f"r,64,64,0,1\n0,r,64,64,2\nr,64,64,3,0\n2,u,0,0,1,4,3\n"
         f"{TOP},u,{TOP},4294967295,4294967295,{TOP},{TOP}\n"),
     "a fork's fields": (
         trace(fields(b"fork", 3, 10**9) + field(9, b"more"),
-              packet(5) + field(8, bytes(range(64))) + field(1000, 7), packet(6) + field(8, b"x" * 70000)),
+              packet(5) + field(8, bytes(range(64))) + field(1000, 7),
+              packet(6) + field(8, b"x" * 70000)),
         "r,64,64,5\nr,64,64,6\n"),
     "any order, padding and repeats": (
         packets(field(4, 8) + field(9, 1) + fields(7, 4, 9), b"\x08\x81\x00" + packet(None),
@@ -32,7 +34,8 @@ TRACES = {
     "nodes": (nodes(node(1, pc=4096), node(3, LOAD, 0, 0, 0, [1], 0, weight=0, pc=0),
                     node(9, STORE, 8192, 4, 74, [3, 1], 1000, [1, 2], 2, 4104, 1 << 40, 0),
                     node(10, 0), node(11, LOAD, size=4), window=64, frequency=10**9),
-              "1,4096,1,COMP,500::\n3,0,0,LOAD,0,0,0,0:,1:\n9,4104,2,STORE,8192,4,74,1000:,3,1:,1,2\n"
+              "1,4096,1,COMP,500::\n3,0,0,LOAD,0,0,0,0:,1:\n"
+              "9,4104,2,STORE,8192,4,74,1000:,3,1:,1,2\n"
               "10,0,1,INVALID,500::\n11,0,1,LOAD,4,500::\n"),
     "packed parents": (
         nodes(node(300, rob=varint(299) + varint(1), reg=varint(7)),
@@ -40,7 +43,8 @@ TRACES = {
         "300,0,1,COMP,500:,299,1:,7\n301,0,1,COMP,500:,300:,300\n302,0,1,COMP,500::\n"),
     "the first layout": (
         nodes(fields(1, 0, 0, None, None, None, None, 8500),
-              fields(2, 1, 0, 831248, 4, 74, [1], 500, [1], 3, 4096), fields(3, 0, 1, 8, 4, 0, [], 0)),
+              fields(2, 1, 0, 831248, 4, 74, [1], 500, [1], 3, 4096),
+              fields(3, 0, 1, 8, 4, 0, [], 0)),
         "1,0,1,COMP,8500::\n2,4096,3,LOAD,831248,4,74,500:,1:,1\n3,0,1,STORE,8,4,0,0::\n"),
     "no nodes": (nodes(window=0), ""),
     "instructions": (
@@ -96,10 +100,13 @@ BAD = {
     "not protobuf": (packets(packet(1), packet(2) + b"\x47"), "record 2: the message is damaged"),
     "no delay": (nodes(node(1), node(2, delay=None)), "record 2: the required field comp_delay"),
     "no type": (nodes(node(1, None)), "record 1: the required field type"),
-    "unknown type": (nodes(node(1), node(5, 9)), "record 2: sequence number 5 has the unknown type"),
-    "later parent": (nodes(node(1), node(2, reg=[1, 3])), "record 2: sequence number 2 depends on 3"),
+    "unknown type": (nodes(node(1), node(5, 9)),
+                     "record 2: sequence number 5 has the unknown type"),
+    "later parent": (nodes(node(1), node(2, reg=[1, 3])),
+                     "record 2: sequence number 2 depends on 3"),
     "own parent": (nodes(node(1, rob=[1])), "record 1: sequence number 1 depends on itself"),
-    "parent out of order": (nodes(node(2, rob=[1]), node(1)), "record 2: sequence number 2 depends on 1"),
+    "parent out of order": (nodes(node(2, rob=[1]), node(1)),
+                            "record 2: sequence number 2 depends on 1"),
     "long list": (nodes(node(2, rob=[1] * 65536)), "more than 65535"),
     "no pc": (insts(inst(4, 0), inst(None, 0)), "record 2: the required field pc"),
     "no access size": (insts(inst(4, 0, accesses=[(8,)])), "mem_access.size is missing"),
@@ -128,7 +135,8 @@ def test_salvage_keeps_the_records_before_a_cut(convert, dump):
 def test_from_settles_a_doubtful_kind(dump):
     forked = trace(fields(b"fork", None, 10**12, 64), packet(1000))
     assert "--from gem5-packet" in dump("-", input=forked, status=1).stderr
-    assert dump("-", "--from", "gem5-packet", "--format", "text", input=forked).stdout == "r,64,64,1000\n"
+    settled = dump("-", "--from", "gem5-packet", "--format", "text", input=forked)
+    assert settled.stdout == "r,64,64,1000\n"
     assert "required field" in dump("-", "--from", "gem5-inst", input=forked, status=1).stderr
 
 
@@ -140,18 +148,19 @@ def test_the_header_can_be_corrected(convert):
 
 
 def test_a_gpu_trace_is_refused(convert, generate):
-    generate("-o", "app", "--kernels", 1, "--blocks", 1)
+    generate("-o", "app", "--to", "tpk", "--kernels", 1, "--blocks", 1)
     assert "not a GPU trace" in convert("app", "--to", "gem5", "-o", "out", status=2).stderr
 
 
 def test_every_shape_is_smaller_than_gzip_and_xz(convert, build):
     generator = build / "tests/generate_gem5"
-    for shape in subprocess.run([generator], capture_output=True, text=True).stdout.split():
-        data = subprocess.run([generator, shape, "1000", "-"], capture_output=True, check=True).stdout
+    for shape in subprocess.check_output([generator], text=True).split():
+        data = subprocess.check_output([generator, shape, "1000", "-"])
         packed = convert("-", "-o", "-", input=data, binary=True).stdout
         text = convert("-", "--to", "gem5-text", "-o", "-", input=packed, binary=True).stdout
         assert convert("-", "--to", "gem5", "-o", "-", input=packed, binary=True).stdout == data
-        assert len(packed) < min(len(gzip.compress(data)), len(lzma.compress(text, preset=1))), shape
+        assert len(packed) < len(gzip.compress(data)), shape
+        assert len(packed) < len(lzma.compress(text, preset=1)), shape
 
 
 @pytest.mark.parametrize("name, text, least_ratio", [
@@ -167,7 +176,6 @@ def test_reference_traces(convert, dump, corpus, name, text, least_ratio):
     copy = convert("trace.tpk", "--to", "gem5", "-o", "-", binary=True).stdout
     printed = [dump(source, "--format", "text", binary=True).stdout
                for source in ("trace.tpk", corpus / "gem5" / text)]
-    is_same = [copy == (gzip.decompress(stored) if name.endswith(".gz") else stored),
-               *(text == expected for text in printed)]
-    assert all(is_same)
+    original = gzip.decompress(stored) if name.endswith(".gz") else stored
+    assert [copy == original, *(lines == expected for lines in printed)] == [True] * 3
     assert Path("trace.tpk").stat().st_size * least_ratio < len(stored)

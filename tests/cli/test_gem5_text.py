@@ -47,7 +47,8 @@ def test_elastic_lines(encode, text, options, expected):
 def test_instruction_lines(encode):
     text = ("500                 : (001/002) 0x25cf6e04 @ 0x00000000008b44  :    MemRead 0x8-0xc;\n"
             "600                 : (000/000) 0x00000000 @ 0x00000000008b48 \n")
-    records = [inst(0x8b44, 0x25cf6e04, 1, 2, 500, 30, accesses=[(8, 4)]), inst(0x8b48, 0, 0, 0, 600)]
+    records = [inst(0x8b44, 0x25cf6e04, 1, 2, 500, 30, accesses=[(8, 4)]),
+               inst(0x8b48, 0, 0, 0, 600)]
     assert encode(text).stdout.endswith(b"".join(bytes([len(r)]) + r for r in records))
 
 
@@ -58,8 +59,8 @@ def test_the_header_can_be_given(encode):
 
 def test_a_probes_columns_are_assumed_aloud(encode):
     result = encode("5,r,3520,64,256,6000\n5,w,64,64,0,7000\n")
-    assert result.stdout == packets(packet(6000, 1, 3520, 64, 256, 5), packet(7000, 4, 64, 64, 0, 5),
-                                    name=NAME)
+    assert result.stdout == packets(packet(6000, 1, 3520, 64, 256, 5),
+                                    packet(7000, 4, 64, 64, 0, 5), name=NAME)
     assert result.stderr.count("--columns") == 1
 
 

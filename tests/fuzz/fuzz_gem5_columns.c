@@ -6,12 +6,14 @@
 #include "util/error.h"
 #include <stdlib.h>
 
+enum { MOST_RECORDS = 300 };
+
 static void decode(const tpk_model *model, tpk_record_type type, tpk_span *columns)
 {
     void *state = calloc(1, model->state_size);
     tpk_buffer text = {0};
-    size_t left = tpk_span_left(columns);
-    for (size_t count = 1; left > 0 && count > 0 && !columns->failed; left -= count) {
+    size_t left = MOST_RECORDS;
+    for (size_t count = 1; left > 0 && count > 0; left -= count) {
         const void *records = NULL;
         count = model->decode(state, columns, left, &records);
         for (size_t i = 0; i < count; i++) {
