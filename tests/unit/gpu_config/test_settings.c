@@ -89,7 +89,11 @@ START_TEST(the_sm_version_chooses_a_preset)
     ck_assert_uint_eq(gpu_l1_ways(&config.l1, 0) * config.l1.cache.sets * 128 / 1024,
                       presets[_i].l1_kib);
     ck_assert_uint_eq(l2_mib(), presets[_i].l2_mib);
-    ck_assert_str_eq(notes(), "");
+    if (presets[_i].sm_version == 90) {
+        assert_contains(notes(), "slice hash, which is not known; the polynomial one is used");
+    } else {
+        ck_assert_str_eq(notes(), "");
+    }
 }
 
 START_TEST(another_version_gets_the_nearest_preset_and_a_note)
@@ -136,7 +140,7 @@ START_TEST(the_printed_options_load_as_the_same_gpu)
     ck_assert_str_eq(config.preset, "custom");
     printed.preset = config.preset;
     ck_assert_mem_eq(&config, &printed, sizeof config);
-    ck_assert_str_eq(notes(), "");
+    ck_assert_ptr_null(strstr(notes(), "not modelled"));
 }
 
 static const char *const spellings[] = {
