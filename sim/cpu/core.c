@@ -183,6 +183,7 @@ static bool execute(struct cpu_core *core, struct cpu_node *node, bool is_retry)
             return false;
         }
         if (node->type == TPK_NODE_LOAD) {
+            node->is_sent = true;
             release_children(core, node, EDGES_THAT_END_ON_SENDING);
             return true;
         }
@@ -222,6 +223,7 @@ static void plan_next_event(struct cpu_core *core)
     } else if (core->graph.size == 0 &&
                core->free_entries[TPK_NODE_STORE] == core->config.store_buffer_size) {
         core->counters.last_tick = engine->now;
+        core->has_finished = true;
         engine->busy_sources--;
     }
 }
@@ -235,8 +237,7 @@ static void handle_event(void *owner)
                        "the delays up to here add up to more than the limit of 2^62 ticks");
         return;
     }
-    core->counters.cycles = cpu_divide_up(now, core->config.clock);
-    core->edge = core->counters.cycles * core->config.clock;
+    core->edge = cpu_clock_edge(now, core->config.clock);
     if (core->wants_window) {
         core->wants_window = false;
         read_window(core);

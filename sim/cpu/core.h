@@ -11,7 +11,6 @@ enum { CPU_MAX_WINDOW = 1 << 18 };
 
 struct cpu_core_counters {
     uint64_t events;
-    uint64_t cycles;          /* at the last event */
     uint64_t last_rob_number; /* of the node that finished last */
     uint64_t operations;      /* of all finished nodes, with their weights */
     uint64_t most_ready;
@@ -37,7 +36,7 @@ struct cpu_core {
 
     struct cpu_graph graph;
     uint32_t window;
-    bool wants_window;
+    bool wants_window, has_finished;
     uint64_t highest_sequence, last_rob_number;
 
     struct cpu_ready_node *ready; /* a heap of the nodes that wait out their delay */

@@ -90,7 +90,8 @@ TPK_INLINE void add_edges(struct cpu_graph *graph, const uint64_t *parents, uint
         if (edge == 0) {
             return;
         }
-        *cpu_graph_edge(graph, edge) = (struct cpu_edge){child, 0, ends_on_sending};
+        *cpu_graph_edge(graph, edge) =
+            (struct cpu_edge){child, 0, ends_on_sending & !parent->is_sent};
         cpu_graph_edge(graph, parent->last_edge)->next = edge;
         parent->first_edge = parent->last_edge == 0 ? edge : parent->first_edge;
         parent->last_edge = edge;
@@ -132,7 +133,7 @@ struct cpu_node *cpu_graph_add(struct cpu_graph *graph, const tpk_node *record, 
         .flags = record->flags,
         .weight = record->weight,
         .place = graph->order_size,
-        .type = record->type,
+        .type = (uint8_t)record->type,
     };
     graph->order[graph->order_size++] = index;
     graph->size++;

@@ -19,13 +19,14 @@ struct cpu_node {
     uint32_t chain;        /* the next node of its hash bucket, or of the free list */
     uint32_t next_stalled; /* the core's own */
     uint32_t place;        /* in `order` */
-    uint32_t type;
+    uint8_t type;
+    bool is_sent; /* a load that waits for its response */
 };
 
 struct cpu_edge {
     uint32_t child;
     uint32_t next;
-    bool ends_on_sending; /* an order dependency of anything but a store */
+    bool ends_on_sending; /* an order dependency of anything but a store, on an unsent parent */
 };
 
 struct cpu_graph {

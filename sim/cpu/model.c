@@ -186,6 +186,8 @@ static void settle_at(struct cpu_system *system, uint64_t tick)
 {
     system->ticks = tick;
     system->cycles = cpu_divide_up(tick, system->config.core.clock);
+    system->busy_cycles =
+        system->core.has_finished ? system->core.edge / system->config.core.clock : system->cycles;
     for (size_t id = 0; id < CPU_CACHES; id++) {
         cpu_cache_settle(&system->caches[id]);
     }

@@ -37,12 +37,13 @@ static void register_cpu(struct stats_registry *stats, const struct cpu_system *
     const struct cpu_core_counters *core = &system->core.counters;
     const struct cpu_player_counters *fetch = &system->fetch_side.counters;
     stats_group(stats, "system.cpu");
-    add_level(stats, "numCycles", &core->cycles, "Cycle", "CPU cycles at the last data event");
-    add_level(stats, "numOps", &core->last_rob_number, "Count",
-              "Operations up to the node that finished last, weights included");
+    stats_scalar(stats, "numCycles", &system->busy_cycles, "Cycle",
+                 "CPU cycles until the elastic or packet trace finished");
+    stats_scalar(stats, "numOps", &core->last_rob_number, "Count",
+                 "Operations up to the node that finished last, weights included");
     stats_formula(stats, "cpi", "numCycles / numOps", "(Cycle/Count)", "Cycles per operation");
-    stats_formula(stats, "ipc", "simOps / simCycles", "(Count/Cycle)",
-                  "Operations per cycle, up to the end of the run");
+    stats_formula(stats, "ipc", "simOps / numCycles", "(Count/Cycle)",
+                  "Finished operations per cycle");
     stats_scalar(stats, "numSchedDcacheEvent", &core->events, "Count",
                  "Events scheduled for the elastic trace");
     stats_scalar(stats, "numSchedIcacheEvent", &fetch->events, "Count",
@@ -256,7 +257,7 @@ static void register_memory(struct stats_registry *stats, const struct cpu_syste
     stats_formula(stats, "avgWrBWSys", "bytesWrittenSys / simSeconds", "(Byte/Second)",
                   "Write bandwidth");
     stats_formula(stats, "bwTotal", "avgRdBWSys + avgWrBWSys", "(Byte/Second)",
-                  "Bytes read and written per simulated second");
+                  "Read and write bandwidth");
 
     stats_group(stats, "system.mem_ctrls.dram");
     stats_scalar(stats, "readBursts", &counters->dram_bursts[0], "Count", "Bursts read from DRAM");

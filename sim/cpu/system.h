@@ -13,7 +13,8 @@ struct cpu_system {
     struct cpu_settings *settings;
     struct cpu_config config;
     struct cpu_engine engine;
-    uint64_t ticks, cycles; /* as of the last dump */
+    /* As of the last dump. A fetch trace can go on after the last busy cycle. */
+    uint64_t ticks, cycles, busy_cycles;
 
     struct cpu_core core;
     struct cpu_player fetch_side;

@@ -44,13 +44,13 @@ def test_the_manual_lists_each_option_that_is_left_out(sim, root):
 @pytest.mark.parametrize("option, value", [
     ("-gpgpu_n_clusterz", "4"), ("-gpgpu_n_clusters", "0"), ("-gpgpu_num_reg_banks", "1")])
 def test_a_gpu_that_cannot_work_is_refused_before_simulating(sim, generate, option, value):
-    generate("-o", "trace", "--blocks", 1)
+    generate("-o", "trace", "--blocks", 1, "--to", "tpk")
     result = sim("trace", option, value, status=2)
     assert option in result.stderr and result.stdout == ""
 
 
 def test_a_setting_that_is_left_out_is_named_wherever_it_was_set(sim, generate):
-    generate("-o", "trace", "--blocks", 1)
+    generate("-o", "trace", "--blocks", 1, "--to", "tpk")
     Path("my.config").write_text("-gpgpu_lrc_enabled 1\n")
     result = sim("trace", "-config", "my.config", "-icnt_subnets", "1")
     output = result.stdout + result.stderr
@@ -147,7 +147,7 @@ def test_a_bad_config_ini(configure, text, message):
 
 
 @pytest.mark.parametrize("option, value, message", [
-    ("--rob-sise", "4", "--rob-size"),
+    ("-rob-sise", "4", "--rob-size"),
     ("--rob-size", "0", "from 1 to 65535"),
     ("--rob-size", "1.5", "whole number"),
     ("--l1d-size", "48KiB", "times a power of two"),
