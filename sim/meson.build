@@ -12,5 +12,4 @@ sim_includes = include_directories('.')
 libsim = static_library('tpksim', sim_sources, c_args: hdf5_args,
   include_directories: sim_includes, dependencies: sim_deps)
 sim_dep = declare_dependency(link_with: libsim,
-  link_args: import('fs').exists('gpu/meson.build') ? [] : '-Wl,--defsym=sim_gpu_model=sim_cpu_model',
   include_directories: sim_includes, dependencies: sim_deps)

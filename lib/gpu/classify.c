@@ -127,6 +127,9 @@ tpk_op_class tpk_classify(const tpk_gpu_op *op, uint32_t sm_version)
     if (result.space == TPK_SPACE_GLOBAL && skips_l1(opcode, result.access, sm_version)) {
         result.flags |= TPK_CLASS_SKIPS_L1;
     }
+    if (result.space == TPK_SPACE_GLOBAL && has_modifier(opcode, ".ZERO")) {
+        result.flags |= TPK_CLASS_KEEPS_NULL;
+    }
     /* UBLKCP names its destination first. */
     if ((result.flags & TPK_CLASS_BULK_COPY) != 0 && strstr(opcode, ".G.S") != NULL) {
         result.access = TPK_ACCESS_STORE;

@@ -84,7 +84,8 @@ TPK_INLINE unsigned separate_overlaps(const uint64_t *sorted, unsigned count, un
     return used;
 }
 
-/* `addresses` has room up to the next multiple of TPK_WARP_SIZE. */
+/* `addresses` has room up to the next multiple of TPK_WARP_SIZE. Without `null_lanes`, 0 is an
+ * address like any other. */
 TPK_CLONED static unsigned coalesce_list(uint64_t *addresses, unsigned count, unsigned width,
                                          bool atomic, tpk_sector *sectors, uint64_t *null_lanes)
 {
@@ -97,7 +98,7 @@ TPK_CLONED static unsigned coalesce_list(uint64_t *addresses, unsigned count, un
         sort_by_rank(addresses, count, ranked);
         sorted = ranked;
     }
-    for (; count > 0 && *sorted == 0; sorted++, count--) {
+    for (; null_lanes != NULL && count > 0 && *sorted == 0; sorted++, count--) {
         ++*null_lanes;
     }
     return atomic ? separate_overlaps(sorted, count, width, sectors)
@@ -133,7 +134,8 @@ unsigned tpk_coalesce(const tpk_gpu_inst *inst, const tpk_op_class *op_class,
     }
     uint64_t addresses[TPK_WARP_SIZE];
     const unsigned count = tpk_gpu_addresses(inst, addresses);
-    return coalesce_list(addresses, count, width, atomic, sectors, null_lanes);
+    const bool keeps_null = (op_class->flags & TPK_CLASS_KEEPS_NULL) != 0;
+    return coalesce_list(addresses, count, width, atomic, sectors, keeps_null ? NULL : null_lanes);
 }
 
 unsigned tpk_coalesce_local(const tpk_gpu_inst *inst, const tpk_op_class *op_class,
@@ -154,8 +156,7 @@ unsigned tpk_coalesce_local(const tpk_gpu_inst *inst, const tpk_op_class *op_cla
                                  (in_word + width <= WORD_SIZE ? in_word : WORD_SIZE - width);
         }
     }
-    uint64_t null_lanes = 0;
-    return coalesce_list(addresses, count, width, false, sectors, &null_lanes);
+    return coalesce_list(addresses, count, width, false, sectors, NULL);
 }
 
 /* Shared memory is far smaller than the 16 GiB that these word numbers reach. */

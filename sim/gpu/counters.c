@@ -166,6 +166,8 @@ void gpu_counters_register(struct sim_run *run, struct gpu_counters *counters,
                  "Writes passed on to L2, whether they hit or missed");
     stats_scalar(stats, "skipped", &counters->l1_skipped, "Count",
                  "Accesses that go straight to L2, such as atomics; they are not L1 accesses");
+    stats_scalar(stats, "tmaSectors", &counters->tma_sectors, "Count",
+                 "Sectors moved by TMA copies, which are among the accesses that skip L1");
     stats_scalar(stats, "bankConflicts", &counters->l1_bank_conflicts, "Cycle",
                  "Cycles in which an access waited for its L1 bank");
     register_units(stats, counters->sms, dimensions->sms);

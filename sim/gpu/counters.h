@@ -65,6 +65,7 @@ struct gpu_counters {
     uint64_t l1_bank_conflicts;
     uint64_t l1_writes_through;
     uint64_t l1_skipped;
+    uint64_t tma_sectors; /* among those that skip L1 */
 
     struct gpu_cache_counters l2; /* summed over the slices */
 

@@ -53,6 +53,7 @@ bool cache_tags_init(struct cache_tags *tags, uint32_t sets, uint32_t ways)
     }
     tags->sets = (void *)(memory + bucket_bytes);
     tags->lines = (void *)(memory + bucket_bytes + set_bytes);
+    tags->lines[0] = (struct cache_line){0};
     cache_tags_clear(tags, ways);
     return true;
 }
@@ -153,7 +154,7 @@ uint32_t cache_tags_install(struct cache_tags *tags, uint32_t set, uint32_t vict
     }
     struct cache_line *line = &tags->lines[index];
     line->tag = tag;
-    line->valid = line->pending = line->dirty = 0;
+    line->valid = line->pending = line->dirty = line->copied = 0;
     chain(tags, index);
     return index;
 }

@@ -17,9 +17,10 @@ struct cache_line {
     uint32_t older;
     uint32_t newer;
     uint32_t list; /* twice its set, plus one while it is spared */
-    uint8_t valid; /* these three have a bit per sector */
+    uint8_t valid; /* these four have a bit per sector */
     uint8_t pending;
     uint8_t dirty;
+    uint8_t copied;                 /* put there by a copy from the host */
     uint8_t readers[CACHE_SECTORS]; /* that wait for a pending sector */
     uint32_t detail[CACHE_SECTORS]; /* the owner's own */
 };
@@ -29,7 +30,7 @@ struct cache_set {
     uint32_t filled;
 };
 
-/* Lines are numbered from 1; 0 means none. */
+/* Lines are numbered from 1. Line 0 means none, and can be read as one with no sectors. */
 struct cache_tags {
     struct cache_line *lines;
     uint32_t *buckets;

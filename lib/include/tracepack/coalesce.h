@@ -61,7 +61,8 @@ enum tpk_class_flag {
     TPK_CLASS_SKIPS_L1 = 1 << 2,   /* when its space is global */
     TPK_CLASS_ASYNC_COPY = 1 << 3, /* LDGSTS; some traces have a line for its shared half first */
     TPK_CLASS_BULK_COPY = 1 << 4,  /* TMA; its addresses are in inst->extra->tma */
-    TPK_CLASS_HOPPER = 1 << 5      /* TMA, GMMA, mbarriers, clusters and the like */
+    TPK_CLASS_HOPPER = 1 << 5,     /* TMA, GMMA, mbarriers, clusters and the like */
+    TPK_CLASS_KEEPS_NULL = 1 << 6  /* .ZERO, in a per-thread trace: 0 is a real address */
 };
 
 typedef struct tpk_op_class {
@@ -98,7 +99,7 @@ TPK_API tpk_space tpk_resolve_space(tpk_space space, const tpk_gpu_inst *inst,
 
 /* Stores the distinct sectors of a global access, highest first, and returns their number. Lanes
  * that overlap in an atomic get separate accesses. Lanes with address 0 get none, and are added to
- * *null_lanes. */
+ * *null_lanes, unless the class has TPK_CLASS_KEEPS_NULL. */
 TPK_API unsigned tpk_coalesce(const tpk_gpu_inst *inst, const tpk_op_class *op_class,
                               tpk_sector sectors[TPK_MAX_SECTORS], uint64_t *null_lanes);
 

@@ -70,6 +70,7 @@ typedef struct gpu_sm_config {
 
     uint32_t schedulers;     /* num_sched_per_core */
     gpu_scheduler scheduler; /* scheduler */
+    uint32_t fetch_width;    /* inst_fetch_throughput */
     /* -tpk_dependent_issue_overhead: a result can be used latency + this after its producer issued.
      * 5 in Accel-Sim. */
     uint32_t dependent_issue_overhead;
@@ -108,8 +109,9 @@ typedef struct gpu_l2_config {
     uint32_t rop_latency;         /* l2_rop_latency */
     bool flush;                   /* flush_l2_cache */
     bool filled_by_copies;        /* perf_sim_memcpy */
-    uint32_t from_crossbar_queue; /* the first two of dram_partition_queues */
+    uint32_t from_crossbar_queue; /* dram_partition_queues, less the third */
     uint32_t to_dram_queue;
+    uint32_t to_crossbar_queue;
 } gpu_l2_config;
 
 typedef enum gpu_slice_hash {

@@ -95,7 +95,7 @@ const gpu_option gpu_options[] = {
     LEFT_OUT_COUNT("gpgpu_max_insn_issue_per_warp", "2", 1, 2),
     LEFT_OUT_WITH("gpgpu_max_insn_issue_per_warp", "gpgpu_dual_issue_diff_exec_units", "1",
                   gpu_parse_flag),
-    LEFT_OUT_COUNT("gpgpu_inst_fetch_throughput", "1", 1, GPU_MAX_WARPS_PER_SM),
+    COUNT("gpgpu_inst_fetch_throughput", "1", sm.fetch_width, 1, GPU_MAX_WARPS_PER_SM),
     COUNT("tpk_dependent_issue_overhead", "5", sm.dependent_issue_overhead, 0, GPU_MAX_SM_LATENCY),
     COUNT("gpgpu_num_int_units", "0", sm.units[GPU_UNIT_INT].count, 0, GPU_MAX_UNITS),
     TIMING("int", "4,1", GPU_UNIT_INT),

@@ -1,0 +1,108 @@
+/* From an address to its L2 slice, cache set, DRAM bank and row. */
+#ifndef SIM_GPU_MEMORY_ADDRESS_H
+#define SIM_GPU_MEMORY_ADDRESS_H
+
+#include "gpu/config/config.h"
+#include "memory/bits.h"
+
+enum { GPU_LINE_BITS = 7, GPU_SECTOR_BITS = 5, GPU_HASH_HALF_BITS = 10 };
+
+/* The bits under a mask, moved together. */
+typedef struct gpu_field {
+    unsigned run_count;
+    struct {
+        uint64_t mask;
+        unsigned shift;
+    } runs[32];
+} gpu_field;
+
+/* A remainder over GF(2), which is linear, and so the xor of those of its input's halves. */
+typedef struct gpu_polynomial {
+    uint16_t low[1 << GPU_HASH_HALF_BITS], high[1 << GPU_HASH_HALF_BITS];
+} gpu_polynomial;
+
+typedef struct gpu_set_map {
+    char kind; /* as in gpu_cache_config */
+    unsigned bits;
+    gpu_polynomial polynomial;
+} gpu_set_map;
+
+typedef struct gpu_address_map {
+    gpu_slice_hash hash;
+    uint32_t channels, slices;
+    unsigned channel_bit;
+    unsigned slice_bits; /* that choose a slice within its channel */
+    unsigned hash_shift;
+    bool adds_hash; /* to the slice, where Accel-Sim has no rule; else it is an xor */
+    uint64_t row_mask;
+    unsigned row_shift;
+    gpu_field bank, slice, within_slice;
+    gpu_polynomial polynomial;
+} gpu_address_map;
+
+void gpu_set_map_init(gpu_set_map *map, const gpu_cache_config *cache);
+void gpu_address_map_init(gpu_address_map *map, const gpu_address_config *config);
+
+static inline uint64_t gpu_extract(const gpu_field *field, uint64_t value)
+{
+    uint64_t result = 0;
+    for (unsigned i = 0; i < field->run_count; i++) {
+        result |= (value & field->runs[i].mask) >> field->runs[i].shift;
+    }
+    return result;
+}
+
+static inline uint32_t gpu_remainder(const gpu_polynomial *polynomial, uint64_t high_bits)
+{
+    const uint64_t half = bit(GPU_HASH_HALF_BITS) - 1;
+    return polynomial->low[high_bits & half] ^
+           polynomial->high[(high_bits >> GPU_HASH_HALF_BITS) & half];
+}
+
+static inline uint32_t gpu_set_of(const gpu_set_map *map, uint64_t address)
+{
+    const uint64_t line = address >> GPU_LINE_BITS;
+    uint64_t scramble = 0;
+    if (map->kind == 'P') {
+        scramble = gpu_remainder(&map->polynomial, line >> map->bits);
+    } else if (map->kind == 'X') {
+        scramble = line >> map->bits;
+    } else if (map->kind == 'H') {
+        scramble = (address >> 13 & 7) | (address >> 14 & 8) | (address >> 15 & 16);
+    }
+    return (uint32_t)((line ^ scramble) & (bit(map->bits) - 1));
+}
+
+/* The address with its channel taken out. */
+static inline uint64_t gpu_channel_address(const gpu_address_map *map, uint64_t address)
+{
+    return (address >> map->channel_bit) / map->channels << map->channel_bit |
+           (address & (bit(map->channel_bit) - 1));
+}
+
+static inline uint32_t gpu_slice_of(const gpu_address_map *map, uint64_t address)
+{
+    const uint64_t stripe = address >> map->channel_bit;
+    const uint64_t high_bits = stripe / map->channels >> map->hash_shift;
+    const uint32_t plain = (uint32_t)(stripe % map->channels << map->slice_bits |
+                                      gpu_extract(&map->slice, gpu_channel_address(map, address)));
+    if (map->hash == GPU_SLICE_PLAIN) {
+        return plain;
+    }
+    if (map->hash == GPU_SLICE_XOR) {
+        return plain ^ (uint32_t)(high_bits & (map->channels - 1)) << map->slice_bits;
+    }
+    const uint32_t remainder = gpu_remainder(&map->polynomial, high_bits);
+    if (map->adds_hash) {
+        return (plain + remainder) % map->slices;
+    }
+    const uint32_t slice = plain ^ remainder;
+    return slice < map->slices ? slice : slice - map->slices;
+}
+
+static inline uint32_t gpu_row_of(const gpu_address_map *map, uint64_t channel_address)
+{
+    return (uint32_t)((channel_address & map->row_mask) >> map->row_shift);
+}
+
+#endif

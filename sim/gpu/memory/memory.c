@@ -1,0 +1,179 @@
+#include "gpu/memory/memory.h"
+
+enum {
+    GATE_HEADROOM = 4,   /* a slice takes a packet only with room for a whole line's sectors */
+    COPY_CAPACITIES = 4, /* of a longer copy, the start would not stay in L2 */
+    MAX_WAITERS = UINT16_MAX
+};
+
+/* A queue is emptied and filled a window at a time, so its depth must cover a window's packets. */
+static void choose_depths(gpu_memory *memory)
+{
+    const gpu_config *config = memory->config;
+    const uint32_t per_window = (uint32_t)gpu_fine(memory->window) /
+                                (uint32_t)min64(memory->crossbar_period, GPU_FINE_CYCLE);
+    const uint32_t in_rop = (uint32_t)(gpu_fine(config->l2.rop_latency + 2) / memory->l2_period);
+    memory->sm_outbox_depth = (uint32_t)max64(
+        config->crossbar.input_buffer + config->l1.cache.miss_queue, 2 * (uint64_t)per_window);
+    memory->sm_inbox_depth =
+        (uint32_t)max64(config->crossbar.output_buffer + per_window, memory->sm_outbox_depth);
+    memory->request_depth =
+        config->crossbar.output_buffer + per_window + config->l2.from_crossbar_queue + in_rop;
+    memory->reply_depth = config->crossbar.input_buffer + config->l2.to_crossbar_queue + per_window;
+    memory->gate_depth =
+        (uint32_t)max64(config->l2.from_crossbar_queue, GATE_HEADROOM + 1) - GATE_HEADROOM;
+    memory->max_waiters = (uint32_t)min64(
+        (uint64_t)memory->l2.mshr_entries * max64(memory->l2.mshr_merges, 1), MAX_WAITERS);
+
+    /* Twice: a lookup can add a fetch and a write-back, and a window's fills join the last one's.
+     */
+    const uint32_t transfers = 2 * (memory->credits + config->l2.to_dram_queue + per_window) +
+                               (uint32_t)min64(memory->l2.mshr_entries, MAX_WAITERS);
+    memory->ring_mask = (uint32_t)bit(tpk_bit_width(transfers)) - 1;
+}
+
+static void make_parts(gpu_memory *memory, gpu_heap *heap)
+{
+    const uint32_t sms = memory->config->sms;
+    const uint32_t slices = memory->map.slices;
+    gpu_crossbar_init(&memory->requests, heap, memory->crossbar_period, sms,
+                      memory->sm_outbox_depth, slices, memory->request_depth);
+    gpu_crossbar_init(&memory->replies, heap, memory->crossbar_period, slices,
+                      memory->reply_depth + memory->l2.mshr_merges, sms, memory->sm_inbox_depth);
+    memory->slices = gpu_heap_take(heap, slices, sizeof *memory->slices);
+    memory->channels = gpu_heap_take(heap, memory->map.channels, sizeof *memory->channels);
+    for (uint32_t i = 0; i < slices && !heap->failed; i++) {
+        gpu_slice *slice = &memory->slices[i];
+        slice->number = (uint16_t)i;
+        slice->requests = &memory->requests.outputs[i];
+        slice->replies = &memory->replies.inputs[i];
+        slice->misses.slots = gpu_heap_take(heap, memory->ring_mask + 1, sizeof(gpu_transfer));
+        slice->fills.slots = gpu_heap_take(heap, memory->ring_mask + 1, sizeof(gpu_transfer));
+        slice->waiters = gpu_heap_take(heap, memory->max_waiters + 1, sizeof *slice->waiters);
+    }
+    for (uint32_t i = 0; i < memory->map.channels && !heap->failed; i++) {
+        gpu_channel *channel = &memory->channels[i];
+        channel->number = (uint16_t)i;
+        channel->slices = &memory->slices[i << memory->map.slice_bits];
+        channel->credit_at = gpu_heap_take(heap, memory->credits, sizeof *channel->credit_at);
+    }
+}
+
+void gpu_memory_init(gpu_memory *memory, gpu_heap *heap, const gpu_config *config, gpu_tally *tally)
+{
+    const gpu_clocks *clocks = &config->clocks;
+    memory->config = config;
+    memory->tally = tally;
+    memory->window = (uint32_t)max64(
+        1, min64(min64(config->l2.rop_latency, config->dram.latency), GPU_MAX_WINDOW));
+    memory->l2_period = gpu_period(clocks->l2_mhz / clocks->core_mhz);
+    memory->crossbar_period = gpu_period(clocks->crossbar_mhz / clocks->core_mhz);
+    gpu_address_map_init(&memory->map, &config->address);
+    gpu_cache_policy_init(&memory->l2, &config->l2.cache);
+    gpu_channel_configure(memory);
+    choose_depths(memory);
+    make_parts(memory, heap);
+}
+
+void gpu_memory_free(gpu_memory *memory)
+{
+    for (uint32_t i = 0; memory->slices != NULL && i < memory->map.slices; i++) {
+        cache_tags_free(&memory->slices[i].tags);
+    }
+    for (uint32_t i = 0; memory->channels != NULL && i < memory->map.channels; i++) {
+        dram_free(&memory->channels[i].dram);
+    }
+}
+
+/* A slice stops looking up when its queue to DRAM is full. The misses that hold one of the
+ * channel's credits have left that queue. */
+static uint32_t miss_room(const gpu_memory *memory, uint32_t outstanding, uint32_t waiting,
+                          const gpu_slice *slice)
+{
+    const uint32_t queue = memory->config->l2.to_dram_queue;
+    if (outstanding <= memory->credits) {
+        return queue + memory->credits - outstanding;
+    }
+    const uint64_t queued =
+        (uint64_t)gpu_ring_size(&slice->misses) * (outstanding - memory->credits) / waiting;
+    return queue - (uint32_t)min64(queue, queued);
+}
+
+static void run_channel(gpu_memory *memory, gpu_channel *channel, uint64_t start, uint64_t end)
+{
+    const uint32_t slices = (uint32_t)bit(memory->map.slice_bits);
+    uint32_t waiting = 0;
+    if (channel->outstanding != 0) {
+        gpu_channel_run(memory, channel, end);
+        for (uint32_t i = 0; i < slices; i++) {
+            waiting += gpu_ring_size(&channel->slices[i].misses);
+        }
+    }
+    const uint32_t outstanding = channel->outstanding;
+    for (gpu_slice *slice = channel->slices; slice < channel->slices + slices; slice++) {
+        if (gpu_queue_size(slice->requests) + gpu_ring_size(&slice->fills) +
+                    gpu_queue_size(slice->replies) !=
+                0 &&
+            gpu_slice_prepare(memory, slice)) {
+            const uint32_t before = gpu_ring_size(&slice->misses);
+            slice->miss_room = miss_room(memory, outstanding, waiting, slice);
+            gpu_slice_run(memory, slice, start, end);
+            channel->outstanding += gpu_ring_size(&slice->misses) - before;
+        }
+    }
+}
+
+void gpu_memory_answer(gpu_memory *memory, uint64_t start, uint64_t end)
+{
+    if (memory->in_flight != 0 && end > memory->simulated_until) {
+        for (uint32_t i = 0; i < memory->map.channels; i++) {
+            run_channel(memory, &memory->channels[i], gpu_fine(memory->simulated_until),
+                        gpu_fine(end));
+        }
+        gpu_crossbar_run(&memory->replies, start, end);
+    }
+    memory->simulated_until = max64(memory->simulated_until, end);
+}
+
+void gpu_memory_collect(gpu_memory *memory, uint64_t start, uint64_t end)
+{
+    if (memory->in_flight != 0) {
+        gpu_crossbar_run(&memory->requests, start, end);
+    }
+}
+
+void gpu_memory_copy(gpu_memory *memory, uint64_t address, uint64_t size)
+{
+    const gpu_cache_config *cache = &memory->config->l2.cache;
+    if (size == 0 || !cache->enabled) {
+        return;
+    }
+    const uint64_t capacity =
+        (uint64_t)memory->map.slices * cache->sets * cache->ways * cache->line_bytes;
+    const uint64_t last = address + min64(size - 1, UINT64_MAX - address);
+    const uint64_t first = last - min64(last - address, COPY_CAPACITIES * capacity);
+    for (uint64_t line = first >> GPU_LINE_BITS; line <= last >> GPU_LINE_BITS; line++) {
+        const uint64_t from = max64(first, line << GPU_LINE_BITS);
+        const uint64_t to = min64(last, from | (bit(GPU_LINE_BITS) - 1));
+        gpu_slice *slice = &memory->slices[gpu_slice_of(&memory->map, from)];
+        if (!gpu_slice_prepare(memory, slice)) {
+            return;
+        }
+        gpu_slice_copy(memory, slice, from,
+                       (uint8_t)(bit(gpu_sector_of(to) + 1) - bit(gpu_sector_of(from))));
+    }
+}
+
+/* As in Accel-Sim, this drops the lines that are dirty, writes nothing, and keeps the others. */
+void gpu_memory_flush(gpu_memory *memory)
+{
+    for (uint32_t i = 0; i < memory->map.slices; i++) {
+        const struct cache_tags *tags = &memory->slices[i].tags;
+        for (uint32_t index = 1; index <= tags->used; index++) {
+            struct cache_line *line = &tags->lines[index];
+            line->valid &= (uint8_t)all_if(line->dirty == 0);
+            line->copied &= line->valid;
+            line->dirty = 0;
+        }
+    }
+}

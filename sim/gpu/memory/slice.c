@@ -1,0 +1,329 @@
+/* One slice of L2: its ROP delay, lookups, MSHRs and replies. All times are fine. */
+#include "gpu/memory/memory.h"
+
+bool gpu_slice_prepare(gpu_memory *memory, gpu_slice *slice)
+{
+    const gpu_cache_config *cache = &memory->config->l2.cache;
+    if (slice->tags.memory == NULL &&
+        !cache_tags_init(&slice->tags, (uint32_t)max64(cache->sets, 1),
+                         gpu_cache_ways(cache, cache->ways))) {
+        memory->out_of_memory = true;
+        return false;
+    }
+    return true;
+}
+
+TPK_INLINE void close_gate(gpu_gate *gate, uint64_t from, uint64_t to)
+{
+    if (gate->count == 0 ||
+        (from > gate->closed[gate->count - 1].to && gate->count < GPU_GATE_SPANS)) {
+        gate->closed[gate->count++].from = from;
+    }
+    gate->closed[gate->count - 1].to = to;
+}
+
+TPK_INLINE uint64_t pass_gate(gpu_gate *gate, uint64_t time)
+{
+    while (TPK_UNLIKELY(gate->passed < gate->count) && time >= gate->closed[gate->passed].from) {
+        time = max64(time, gate->closed[gate->passed++].to);
+    }
+    return time;
+}
+
+/* Starts the ROP delay of the requests that leave the crossbar's buffer before `end`. */
+TPK_INLINE void admit(const gpu_memory *memory, gpu_slice *slice, uint64_t end)
+{
+    const uint64_t period = memory->l2_period;
+    const uint64_t delay = gpu_fine(memory->config->l2.rop_latency) + period;
+    uint64_t time = slice->admit_at;
+    gpu_packet *packet = slice->requests->head + slice->admitted;
+    for (; packet < slice->requests->tail; packet++, time += period) {
+        time = pass_gate(&slice->gate, max64(time, packet->time + period));
+        if (time >= end) {
+            break;
+        }
+        packet->time = time + delay;
+    }
+    slice->admit_at = time;
+    slice->admitted = (size_t)(packet - slice->requests->head);
+}
+
+/* Keeps the gate closed for as long as the first request, at `head`, has too many behind it. */
+TPK_INLINE void check_backlog(const gpu_memory *memory, gpu_slice *slice, const gpu_packet *head,
+                              const gpu_packet *admitted, uint64_t until)
+{
+    if ((size_t)(admitted - head) > memory->gate_depth && head[memory->gate_depth].time < until) {
+        close_gate(&slice->gate, head[memory->gate_depth].time, until);
+    }
+}
+
+TPK_INLINE void reply(const gpu_memory *memory, gpu_slice *slice, const gpu_packet *request,
+                      uint64_t time)
+{
+    gpu_packet *packet = slice->replies->tail++;
+    *packet = *request;
+    packet->time = max64(time + memory->l2_period, slice->reply_at);
+    packet->to = request->from;
+    slice->reply_at = packet->time + memory->crossbar_period;
+}
+
+TPK_INLINE bool has_free_waiter(const gpu_memory *memory, const gpu_slice *slice)
+{
+    return (slice->free_waiter != 0) | (slice->used_waiters < memory->max_waiters);
+}
+
+TPK_INLINE uint32_t add_waiter(gpu_slice *slice, const gpu_packet *request)
+{
+    uint32_t number = slice->free_waiter;
+    if (number != 0) {
+        slice->free_waiter = (uint32_t)slice->waiters[number].time;
+    } else {
+        number = ++slice->used_waiters;
+    }
+    slice->waiters[number] = *request;
+    slice->waiters[number].time = 0;
+    return number;
+}
+
+TPK_INLINE void send_to_dram(gpu_memory *memory, gpu_slice *slice, gpu_transfer transfer)
+{
+    transfer.time += memory->l2_period;
+    *gpu_ring_at(memory, &slice->misses, slice->misses.tail++) = transfer;
+    slice->miss_room -= slice->miss_room != 0;
+    memory->in_flight++;
+}
+
+TPK_INLINE void write_to_dram(gpu_memory *memory, gpu_slice *slice, uint64_t address,
+                              unsigned sectors, uint64_t time)
+{
+    memory->tally->counters.dram_writes += sectors;
+    send_to_dram(memory, slice, (gpu_transfer){time, address, 0, 0, (uint16_t)sectors});
+}
+
+TPK_INLINE uint32_t set_of(const gpu_memory *memory, uint64_t address)
+{
+    const uint64_t in_channel = gpu_channel_address(&memory->map, address);
+    return gpu_set_of(&memory->l2.sets, gpu_extract(&memory->map.within_slice, in_channel));
+}
+
+/* Returns 0 if every line of the set is being fetched. */
+TPK_INLINE uint32_t allocate(gpu_memory *memory, gpu_slice *slice, uint64_t address, uint64_t time)
+{
+    struct cache_tags *tags = &slice->tags;
+    const uint32_t set = set_of(memory, address);
+    uint32_t victim = 0;
+    if (!cache_tags_has_room(tags, set)) {
+        victim = cache_tags_victim(tags, set, false);
+        if (victim == 0) {
+            return 0;
+        }
+        const struct cache_line *line = &tags->lines[victim];
+        if (line->dirty != 0 && memory->l2.write_back) {
+            const unsigned sectors = (unsigned)__builtin_popcount(line->dirty);
+            write_to_dram(memory, slice, line->tag << GPU_LINE_BITS, sectors, time);
+            slice->lookup_at = time + (uint64_t)sectors * memory->l2_period; /* reading them out */
+        }
+    }
+    return cache_tags_install(tags, set, victim, address >> GPU_LINE_BITS);
+}
+
+/* This and the next return GPU_OUTCOMES if the request must wait for a fill. `index` is 0 on a line
+ * miss, and is set to the line that was used. */
+TPK_INLINE enum gpu_outcome look_up_write(gpu_memory *memory, gpu_slice *slice,
+                                          const gpu_packet *request, uint32_t *index, uint64_t time)
+{
+    const uint64_t address = request->address;
+    const unsigned sector = gpu_sector_of(address);
+    const bool kept = gpu_write_is_kept(&memory->l2, &slice->tags, *index, address, request->kind);
+    if (kept && *index == 0 && (*index = allocate(memory, slice, address, time)) == 0) {
+        return GPU_OUTCOMES;
+    }
+    enum gpu_outcome outcome = GPU_MISS;
+    if (*index != 0) {
+        struct cache_line *line = &slice->tags.lines[*index];
+        line->copied &= ~bit(sector);
+        outcome =
+            kept ? gpu_write_sector(line, sector, request->detail) : gpu_drop_sector(line, sector);
+    }
+    if (TPK_UNLIKELY(!kept || !memory->l2.write_back)) {
+        write_to_dram(memory, slice, address, 1, time);
+    }
+    reply(memory, slice, request, time);
+    return outcome;
+}
+
+TPK_INLINE enum gpu_outcome look_up_read(gpu_memory *memory, gpu_slice *slice,
+                                         const gpu_packet *request, uint32_t *index, uint64_t time)
+{
+    const unsigned sector = gpu_sector_of(request->address);
+    struct cache_line *line = &slice->tags.lines[*index];
+    if (line->valid >> sector & 1) {
+        line->dirty |= ((request->kind & GPU_PACKET_ATOMIC) != 0) << sector;
+        memory->tally->copy_hits += line->copied >> sector & 1;
+        reply(memory, slice, request, time);
+        return GPU_HIT;
+    }
+    if (!has_free_waiter(memory, slice)) {
+        return GPU_OUTCOMES;
+    }
+    if (line->pending >> sector & 1) {
+        if (line->readers[sector] >= memory->l2.mshr_merges) {
+            return GPU_OUTCOMES;
+        }
+        const uint32_t waiter = add_waiter(slice, request);
+        slice->waiters[line->detail[sector]].time = waiter;
+        line->detail[sector] = waiter;
+        line->readers[sector]++;
+        return GPU_PENDING_HIT;
+    }
+    if (slice->fetches >= memory->l2.mshr_entries ||
+        (*index == 0 && memory->l2.enabled &&
+         (*index = allocate(memory, slice, request->address, time)) == 0)) {
+        return GPU_OUTCOMES;
+    }
+    line = &slice->tags.lines[*index];
+    const enum gpu_outcome outcome = gpu_miss_outcome(line);
+    const uint32_t waiter = add_waiter(slice, request);
+    if (*index != 0) {
+        gpu_begin_fetch(line, sector);
+        line->detail[sector] = waiter;
+    }
+    slice->fetches++;
+    memory->tally->counters.dram_reads++;
+    send_to_dram(memory, slice,
+                 (gpu_transfer){time, request->address, *index, (uint16_t)waiter, 1});
+    return outcome;
+}
+
+TPK_INLINE bool look_up(gpu_memory *memory, gpu_slice *slice, const gpu_packet *request,
+                        uint64_t time)
+{
+    gpu_tally *tally = memory->tally;
+    uint32_t index = cache_tags_find(&slice->tags, request->address >> GPU_LINE_BITS);
+    slice->lookup_at = time + memory->l2_period;
+    const enum gpu_outcome outcome = request->kind & GPU_PACKET_WRITE
+                                         ? look_up_write(memory, slice, request, &index, time)
+                                         : look_up_read(memory, slice, request, &index, time);
+    if (outcome == GPU_OUTCOMES) {
+        return false;
+    }
+    if (index != 0 && memory->l2.least_recent) {
+        cache_tags_touch(&slice->tags, index);
+    }
+    if (memory->l2.enabled) {
+        gpu_count_lookup(tally, SIM_LEVEL_L2, &tally->counters.slices[slice->number], request->op,
+                         request->kind, outcome);
+        if (TPK_UNLIKELY(tally->logs)) {
+            gpu_log(tally, gpu_cycle_of(time), SIM_LEVEL_L2, slice->number, request,
+                    gpu_outcome_name(outcome));
+        }
+    }
+    return true;
+}
+
+TPK_INLINE void fill(gpu_memory *memory, gpu_slice *slice, const gpu_transfer *transfer,
+                     uint64_t time)
+{
+    unsigned kinds = 0;
+    gpu_packet *waiter = &slice->waiters[transfer->waiter];
+    for (;; waiter = &slice->waiters[waiter->time]) {
+        kinds |= waiter->kind;
+        reply(memory, slice, waiter, time);
+        if (waiter->time == 0) {
+            break;
+        }
+    }
+    waiter->time = slice->free_waiter;
+    slice->free_waiter = transfer->waiter;
+    slice->fetches--;
+    memory->in_flight--;
+    if (transfer->line != 0) {
+        struct cache_line *line = &slice->tags.lines[transfer->line];
+        const unsigned sector = gpu_sector_of(transfer->address);
+        gpu_end_fetch(line, sector);
+        line->dirty |= ((kinds & GPU_PACKET_ATOMIC) != 0) << sector;
+    }
+}
+
+TPK_INLINE void serve(gpu_memory *memory, gpu_slice *slice, uint64_t start, uint64_t end)
+{
+    const uint64_t reply_queue =
+        (uint64_t)memory->config->l2.to_crossbar_queue * memory->crossbar_period;
+    const gpu_packet *admitted = slice->requests->head + slice->admitted;
+    gpu_packet *request = slice->requests->head;
+    gpu_transfer_ring *fills = &slice->fills;
+    while (!gpu_queue_is_full(slice->replies)) {
+        const gpu_transfer *transfer = gpu_ring_at(memory, fills, fills->head);
+        const uint64_t fill_at = fills->head != fills->tail ? transfer->time : GPU_NEVER;
+        uint64_t time = max64(slice->lookup_at, max64(slice->reply_at, reply_queue) - reply_queue);
+        time = request < admitted && slice->miss_room != 0 ? max64(time, request->time) : GPU_NEVER;
+        if (min64(time, fill_at) >= end) {
+            break;
+        }
+        if (fill_at <= time) {
+            fill(memory, slice, transfer, max64(fill_at, start));
+            fills->head++;
+        } else if (look_up(memory, slice, request, time)) {
+            check_backlog(memory, slice, request++, admitted, time + memory->l2_period);
+        } else {
+            slice->lookup_at = min64(fill_at, end);
+            gpu_count_retries(&memory->tally->counters.l2,
+                              &memory->tally->counters.slices[slice->number], request->kind,
+                              (slice->lookup_at - time) / memory->l2_period);
+        }
+    }
+    check_backlog(memory, slice, request, admitted, end);
+    slice->admitted = (size_t)(admitted - request);
+    slice->requests->head = request;
+}
+
+static void rewind_if_empty(gpu_transfer_ring *ring)
+{
+    if (ring->head == ring->tail) {
+        ring->head = ring->tail = 0;
+    }
+}
+
+TPK_CLONED static void run(gpu_memory *memory, gpu_slice *slice, uint64_t start, uint64_t end)
+{
+    admit(memory, slice, start);
+    slice->gate.count = slice->gate.passed = 0;
+    slice->admit_at = max64(slice->admit_at, start);
+    slice->lookup_at = max64(slice->lookup_at, start);
+    rewind_if_empty(&slice->misses);
+    gpu_queue_open(slice->replies, memory->reply_depth);
+    serve(memory, slice, start, end);
+    rewind_if_empty(&slice->fills);
+    admit(memory, slice, end);
+
+    /* A slice that keeps up will also take this window's arrivals. */
+    const bool keeps_up =
+        slice->admitted == gpu_queue_size(slice->requests) && slice->gate.count == 0;
+    const size_t buffered = slice->admitted + memory->config->crossbar.output_buffer;
+    gpu_queue_open(slice->requests,
+                   keeps_up ? memory->request_depth : min64(buffered, memory->request_depth));
+}
+
+void gpu_slice_run(gpu_memory *memory, gpu_slice *slice, uint64_t start, uint64_t end)
+{
+    run(memory, slice, start, end);
+}
+
+void gpu_slice_copy(gpu_memory *memory, gpu_slice *slice, uint64_t address, uint8_t sectors)
+{
+    struct cache_tags *tags = &slice->tags;
+    uint32_t index = cache_tags_find(tags, address >> GPU_LINE_BITS);
+    if (index == 0) {
+        const uint32_t set = set_of(memory, address);
+        const uint32_t victim =
+            cache_tags_has_room(tags, set) ? 0 : cache_tags_victim(tags, set, false);
+        index = cache_tags_install(tags, set, victim, address >> GPU_LINE_BITS);
+    }
+    struct cache_line *line = &tags->lines[index];
+    line->copied |= sectors & ~line->valid;
+    line->valid |= sectors;
+    line->dirty &= ~sectors;
+    if (memory->l2.least_recent) {
+        cache_tags_touch(tags, index);
+    }
+}

@@ -1,0 +1,150 @@
+/* The GPU as a sim_model: its configuration, and the trace's copies and kernels in order. */
+#include <stdlib.h>
+
+#include "gpu/notices.h"
+#include "util/error.h"
+
+static const double hertz_per_megahertz = 1e6;
+
+static void give_note(void *run, const char *note)
+{
+    sim_notice(run, "%s", note);
+}
+
+static tpk_status configure(gpu_device *gpu, tpk_error *error)
+{
+    struct sim_run *run = gpu->run;
+    gpu->settings = gpu_settings_new();
+    if (gpu->settings == NULL) {
+        return tpk_fail_memory(error);
+    }
+    for (size_t i = 0; i < run->setting_count; i++) {
+        TPK_TRY(
+            gpu_settings_set(gpu->settings, run->settings[i].name, run->settings[i].value, error));
+    }
+    TPK_TRY(gpu_settings_resolve(gpu->settings, run->sm_version, &gpu->config, error));
+    run->machine = gpu_settings_machine(gpu->settings);
+    gpu_settings_visit_notes(gpu->settings, give_note, run);
+    return TPK_OK;
+}
+
+static tpk_status build(gpu_device *gpu, tpk_error *error)
+{
+    const gpu_config *config = &gpu->config;
+    struct gpu_counters *counters = &gpu->tally.counters;
+    gpu_heap *heap = &gpu->heap;
+    gpu->tally.logs = gpu->run->wants_accesses;
+    gpu_memory_init(&gpu->memory, heap, config, &gpu->tally);
+    gpu_sm_context_init(&gpu->context, config, &gpu->tally, &gpu->memory, gpu->run->wants_pcs);
+    counters->sms = gpu_heap_take(heap, config->sms, sizeof *counters->sms);
+    counters->slices = gpu_heap_take(heap, gpu->memory.map.slices, sizeof *counters->slices);
+    gpu->busy = gpu_heap_take(heap, config->sms, sizeof *gpu->busy);
+    gpu->vacant = gpu_heap_take(heap, config->sms, sizeof *gpu->vacant);
+    gpu->sms = gpu_heap_take(heap, config->sms, sizeof *gpu->sms);
+    if (heap->failed) {
+        return tpk_fail_memory(error);
+    }
+    for (uint32_t number = 0; number < config->sms; number++) {
+        gpu_sm_init(&gpu->sms[number], &gpu->context, (uint16_t)number);
+    }
+    return TPK_OK;
+}
+
+static void register_counters(gpu_device *gpu)
+{
+    const gpu_config *config = &gpu->config;
+    const gpu_dram_config *dram = &config->dram;
+    const double bytes_per_dram_cycle =
+        (double)config->address.channels * dram->bus_bytes * dram->chips * dram->data_command_ratio;
+    const struct gpu_dimensions dimensions = {
+        .sms = config->sms,
+        .slices = gpu->memory.map.slices,
+        .core_hertz = config->clocks.core_mhz * hertz_per_megahertz,
+        .dram_peak_bytes_per_second =
+            bytes_per_dram_cycle * config->clocks.dram_mhz * hertz_per_megahertz,
+    };
+    gpu_counters_register(gpu->run, &gpu->tally.counters, &dimensions);
+}
+
+static tpk_status create(struct sim_run *run, tpk_error *error)
+{
+    gpu_device *gpu = calloc(1, sizeof *gpu);
+    if (gpu == NULL) {
+        return tpk_fail_memory(error);
+    }
+    run->model = gpu;
+    gpu->run = run;
+    TPK_TRY(configure(gpu, error));
+    TPK_TRY(build(gpu, error));
+    register_counters(gpu);
+    return TPK_OK;
+}
+
+static tpk_status next_record(gpu_device *gpu, tpk_error *error)
+{
+    const tpk_status status = sim_next_record(gpu->run, &gpu->record, error);
+    gpu->trace_ended = status == TPK_END;
+    return gpu->trace_ended ? TPK_OK : status;
+}
+
+static tpk_status run_commands(gpu_device *gpu, tpk_error *error)
+{
+    TPK_TRY(next_record(gpu, error));
+    while (!gpu->trace_ended && !gpu->stopped) {
+        if (gpu->record.type == TPK_RECORD_KERNEL) {
+            TPK_TRY(gpu_run_kernel(gpu, error));
+            continue;
+        }
+        if (gpu->record.type == TPK_RECORD_COPY && gpu->config.l2.filled_by_copies) {
+            gpu_memory_copy(&gpu->memory, gpu->record.copy->address, gpu->record.copy->size);
+        }
+        TPK_TRY(next_record(gpu, error));
+    }
+    return gpu->memory.out_of_memory ? tpk_fail_memory(error) : TPK_OK;
+}
+
+static tpk_status simulate(struct sim_run *run, tpk_error *error)
+{
+    gpu_device *gpu = run->model;
+    gpu->context.error = error;
+    const tpk_status status = run_commands(gpu, error);
+    gpu_flush_log(&gpu->tally, run, &gpu->context.ops, GPU_NEVER);
+    if (status == TPK_OK || status == TPK_ERROR_CANCELLED) {
+        gpu_give_notices(gpu);
+    }
+    return status;
+}
+
+static void settle(struct sim_run *run, uint64_t cycle)
+{
+    gpu_settle(run->model, cycle, false);
+}
+
+static void visit_options(const struct sim_run *run, sim_option_visitor *visit, void *context)
+{
+    const gpu_device *gpu = run->model;
+    gpu_settings_visit_options(gpu->settings, visit, context);
+}
+
+static void destroy(struct sim_run *run)
+{
+    gpu_device *gpu = run->model;
+    for (uint32_t number = 0; gpu->sms != NULL && number < gpu->config.sms; number++) {
+        gpu_sm_free(&gpu->sms[number]);
+    }
+    gpu_memory_free(&gpu->memory);
+    gpu_ops_free(&gpu->context.ops);
+    tpk_buffer_free(&gpu->tally.log);
+    gpu_heap_free(&gpu->heap);
+    gpu_settings_free(gpu->settings);
+    free(gpu);
+    run->model = NULL;
+}
+
+const struct sim_model sim_gpu_model = {
+    .create = create,
+    .simulate = simulate,
+    .settle = settle,
+    .visit_options = visit_options,
+    .destroy = destroy,
+};

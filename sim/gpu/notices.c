@@ -1,0 +1,87 @@
+#include "gpu/notices.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+enum { LIST_SIZE = 512, MAX_LISTED = 12, MAX_NAME = 24 };
+
+static const double percent = 100;
+
+typedef struct opcode_share {
+    const char *name; /* up to its first dot */
+    int name_size;
+    uint64_t executions;
+} opcode_share;
+
+/* Sums the opcodes of one class by their first word. The last entry takes those that do not fit. */
+static size_t gather(const gpu_ops *ops, uint32_t flag, opcode_share shares[MAX_LISTED + 1])
+{
+    gpu_opcode *const *opcodes = (gpu_opcode *const *)ops->opcodes.data;
+    size_t count = 0;
+    for (size_t i = 0; i < ops->opcodes.size / sizeof *opcodes; i++) {
+        if ((opcodes[i]->op_class.flags & flag) == 0 || opcodes[i]->executions == 0) {
+            continue;
+        }
+        const char *name = opcodes[i]->name;
+        const int size = (int)min64(strcspn(name, "."), MAX_NAME);
+        size_t at = 0;
+        while (at < min64(count, MAX_LISTED) &&
+               (shares[at].name_size != size || memcmp(shares[at].name, name, (size_t)size) != 0)) {
+            at++;
+        }
+        if (at == count) {
+            shares[count++] = at < MAX_LISTED ? (opcode_share){name, size, 0}
+                                              : (opcode_share){"others", sizeof "others" - 1, 0};
+        }
+        shares[at].executions += opcodes[i]->executions;
+    }
+    return count;
+}
+
+/* False if no opcode of the class has run. */
+static bool list_opcodes(const gpu_device *gpu, uint32_t flag, char list[LIST_SIZE])
+{
+    opcode_share shares[MAX_LISTED + 1];
+    const size_t count = gather(&gpu->context.ops, flag, shares);
+    const double total = (double)gpu->tally.counters.warp_instructions;
+    size_t size = 0;
+    for (size_t i = 0; i < count && size < LIST_SIZE; i++) {
+        size += (size_t)snprintf(list + size, LIST_SIZE - size, "%s%.*s (%.3g%%)",
+                                 i > 0 ? ", " : "", shares[i].name_size, shares[i].name,
+                                 percent * (double)shares[i].executions / total);
+    }
+    return count > 0;
+}
+
+void gpu_give_notices(gpu_device *gpu)
+{
+    const gpu_tally *tally = &gpu->tally;
+    char list[LIST_SIZE];
+    if (list_opcodes(gpu, TPK_CLASS_UNKNOWN, list)) {
+        sim_notice(gpu->run,
+                   "unknown opcodes ran as integer instructions with no memory traffic; their share"
+                   " of warp instructions: %s",
+                   list);
+    }
+    if (list_opcodes(gpu, TPK_CLASS_HOPPER, list)) {
+        sim_notice(gpu->run,
+                   "Hopper features are only approximated (TMA copies pass through the memory unit,"
+                   " GMMA has a fixed latency, an mbarrier waits only for TMA loads, and clusters,"
+                   " multicast and prefetches do nothing): %s",
+                   list);
+    }
+    if (tally->null_lanes != 0) {
+        sim_notice(gpu->run,
+                   "%" PRIu64
+                   " active %s address 0 and made no request; the first is at pc 0x%04" PRIx64,
+                   tally->null_lanes, tally->null_lanes == 1 ? "lane had" : "lanes had",
+                   tally->first_null_pc);
+    }
+    if (tally->copy_hits != 0) {
+        sim_notice(gpu->run,
+                   "copies from the host gave %" PRIu64
+                   " L2 hits, which Accel-Sim 1.x misses because"
+                   " it cuts their addresses to 32 bits; -gpgpu_perf_sim_memcpy 0 matches it",
+                   tally->copy_hits);
+    }
+}

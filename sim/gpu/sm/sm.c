@@ -1,0 +1,228 @@
+/* An SM's storage, and its life from one block and kernel to the next. */
+#include "gpu/sm/internal.h"
+
+#include <inttypes.h>
+
+#include "util/error.h"
+
+enum { PERCENT = 100 };
+
+void gpu_sm_context_init(gpu_sm_context *context, const gpu_config *config, gpu_tally *tally,
+                         gpu_memory *memory, bool wants_pcs)
+{
+    const gpu_sm_config *sm = &config->sm;
+    context->config = config;
+    context->tally = tally;
+    context->memory = memory;
+    gpu_ops_init(&context->ops, sm, tally, wants_pcs);
+    gpu_cache_policy_init(&context->l1, &config->l1.cache);
+    context->collectors =
+        (uint32_t)min64(max64(sm->operand_collectors / sm->schedulers, 1), GPU_MAX_COLLECTORS);
+    context->read_period = gpu_period(sm->register_port_throughput);
+    context->fetch_period = (GPU_FINE_CYCLE + sm->fetch_width - 1) / sm->fetch_width;
+    context->l1_latency = (uint32_t)max64(config->l1.latency, 1);
+    context->l1_bank_shift = first_of(config->l1.bank_bytes);
+    const uint64_t banks =
+        min64(max64(sm->register_banks / sm->schedulers, 1), GPU_MAX_REGISTER_BANKS);
+    for (size_t sum = 0; sum < sizeof context->register_banks; sum++) {
+        context->register_banks[sum] = (uint8_t)(sum % banks);
+    }
+}
+
+void gpu_sm_init(gpu_sm *sm, gpu_sm_context *context, uint16_t number)
+{
+    sm->context = context;
+    sm->number = number;
+    sm->distant_at = sm->collect_at = sm->counted_until = GPU_NEVER;
+    sm->l1.inbox = &context->memory->replies.outputs[number];
+    /* With perfect memory, each request is its own reply. */
+    sm->l1.outbox =
+        context->config->perfect_memory ? sm->l1.inbox : &context->memory->requests.inputs[number];
+}
+
+void gpu_sm_free(gpu_sm *sm)
+{
+    for (size_t slot = 0; sm->warps != NULL && slot < GPU_MAX_WARPS_PER_SM; slot++) {
+        tpk_reader_close(sm->warps[slot].cursor);
+    }
+    tpk_buffer_free(&sm->memory_unit.sectors);
+    cache_tags_free(&sm->l1.tags);
+}
+
+static void connect_schedulers(gpu_sm *sm)
+{
+    const gpu_sm_context *context = sm->context;
+    const uint32_t schedulers = context->config->sm.schedulers;
+    for (unsigned slot = 0; slot < GPU_MAX_WARPS_PER_SM; slot++) {
+        sm->warps[slot].scheduler = (uint8_t)(slot % schedulers);
+        sm->schedulers[slot % schedulers].warps |= bit(slot);
+    }
+    for (unsigned number = 0; number < schedulers; number++) {
+        for (unsigned absent = context->collectors; absent < GPU_MAX_COLLECTORS; absent++) {
+            sm->schedulers[number].collector_free_at[absent] = UINT64_MAX;
+        }
+    }
+}
+
+/* Many runs use few SMs, so each gets its storage with its first block. */
+static bool allocate(gpu_sm *sm, gpu_heap *heap)
+{
+    const gpu_sm_context *context = sm->context;
+    const gpu_config *config = context->config;
+    gpu_memory_unit *unit = &sm->memory_unit;
+    gpu_l1 *l1 = &sm->l1;
+    sm->schedulers = gpu_heap_take(heap, config->sm.schedulers, sizeof *sm->schedulers);
+    sm->warps = gpu_heap_take(heap, GPU_MAX_WARPS_PER_SM, sizeof *sm->warps);
+    l1->banks = gpu_heap_take(heap, config->l1.banks, sizeof *l1->banks);
+    for (uint32_t number = 0; number < config->l1.banks && !heap->failed; number++) {
+        l1->banks[number].ring = gpu_heap_take(heap, context->l1_latency, sizeof(gpu_lookup));
+        l1->banks[number].due_at = GPU_NEVER;
+    }
+    sm->blocks = gpu_heap_take(heap, config->sm.blocks, sizeof *sm->blocks);
+    unit->accesses = gpu_heap_take(heap, GPU_ACCESS_RING, sizeof *unit->accesses);
+    sm->scoreboard = gpu_heap_take(heap, GPU_ROWS * GPU_MAX_WARPS_PER_SM, sizeof *sm->scoreboard);
+    unit->requests = gpu_heap_take(heap, GPU_MAX_REQUESTS + 1, sizeof *unit->requests);
+    l1->merged = gpu_heap_take(heap, GPU_MAX_MERGED_READS + 1, sizeof *l1->merged);
+    sm->warp_waits = gpu_heap_take(heap, GPU_MAX_WARPS_PER_SM, sizeof *sm->warp_waits);
+    sm->block_waits = gpu_heap_take(heap, config->sm.blocks, sizeof *sm->block_waits);
+    const gpu_cache_config *cache = &config->l1.cache;
+    if (heap->failed || !cache_tags_init(&l1->tags, (uint32_t)max64(cache->sets, 1),
+                                         gpu_cache_ways(cache, gpu_l1_ways(&config->l1, 0)))) {
+        return false;
+    }
+    connect_schedulers(sm);
+    return true;
+}
+
+void gpu_sm_begin_kernel(gpu_sm *sm, uint64_t cycle)
+{
+    sm->vacant_slots = UINT64_MAX >> (64 - sm->context->blocks_per_sm);
+    sm->vacant_at = cycle;
+    sm->now = sm->l1.simulated_until = cycle + 1;
+    sm->counted_until = GPU_NEVER;
+}
+
+static void prepare_for_kernel(gpu_sm *sm)
+{
+    const gpu_sm_context *context = sm->context;
+    gpu_l1 *l1 = &sm->l1;
+    if (context->config->l1.flush || l1->tags.ways != context->l1_ways) {
+        cache_tags_clear(&l1->tags, context->l1_ways);
+        l1->dirty_lines = 0;
+    }
+    const uint64_t lines = (uint64_t)l1->tags.set_count * l1->tags.ways;
+    l1->dirty_quota = (uint32_t)((lines * context->config->l1.write_ratio + PERCENT - 1) / PERCENT);
+    for (uint32_t number = 0; number < context->blocks_per_sm; number++) {
+        sm->blocks[number].done_at = 0;
+    }
+    sm->counted_until = sm->now;
+}
+
+/* The lowest of the slots that are vacant first. */
+static unsigned first_vacancy(const gpu_sm *sm, uint64_t from)
+{
+    unsigned best = first_of(sm->vacant_slots);
+    for (uint64_t slots = sm->vacant_slots; slots != 0; slots &= slots - 1) {
+        if (max64(sm->blocks[first_of(slots)].done_at, from) <
+            max64(sm->blocks[best].done_at, from)) {
+            best = first_of(slots);
+        }
+    }
+    return best;
+}
+
+static tpk_status start_warps(gpu_sm *sm, unsigned number, tpk_reader *reader, tpk_record *record,
+                              tpk_error *error)
+{
+    const gpu_sm_context *context = sm->context;
+    uint64_t seen = 0;
+    tpk_status status = TPK_OK;
+    while ((status = tpk_reader_next(reader, record, error)) == TPK_OK &&
+           record->type == TPK_RECORD_WARP) {
+        const uint32_t id = record->warp->id;
+        if (id >= context->warps_per_block || (seen & bit(id)) != 0) {
+            return tpk_fail(error, TPK_ERROR_INPUT,
+                            "kernel %" PRIu64 ": a block of %" PRIu32 " warps has %s warp %" PRIu32,
+                            context->kernel->id, context->warps_per_block,
+                            id >= context->warps_per_block ? "a" : "a second", id);
+        }
+        seen |= bit(id);
+        const unsigned slot = number * context->warps_per_block + id;
+        TPK_TRY(tpk_reader_open_warp(reader, &sm->warps[slot].cursor, error));
+        sm->warps[slot].block = (uint8_t)number;
+        gpu_warp_start(sm, slot, sm->launched_at + 1);
+        TPK_TRY(context->status);
+    }
+    return status;
+}
+
+tpk_status gpu_sm_launch(gpu_sm *sm, gpu_heap *heap, tpk_reader *reader, tpk_record *record,
+                         tpk_error *error)
+{
+    if (sm->l1.tags.memory == NULL && !allocate(sm, heap)) {
+        return tpk_fail_memory(error);
+    }
+    if (sm->counted_until == GPU_NEVER) {
+        prepare_for_kernel(sm);
+    }
+    const uint64_t cycle = sm->vacant_at;
+    const unsigned number = first_vacancy(sm, cycle);
+    sm->vacant_slots &= ~bit(number);
+    sm->launched_at = cycle;
+    sm->vacant_at = GPU_NEVER;
+    if (sm->vacant_slots != 0) {
+        sm->vacant_at = max64(sm->blocks[first_vacancy(sm, cycle + 1)].done_at, cycle + 1);
+    }
+    /* The launch itself is one unfinished part, so that a block with no instructions ends too. */
+    sm->blocks[number].unfinished = 1;
+    sm->context->tally->counters.blocks++;
+    const tpk_status status = start_warps(sm, number, reader, record, error);
+    gpu_block_finish_part(sm, number, cycle + 1);
+    return status;
+}
+
+uint64_t gpu_sm_idle_from(const gpu_sm *sm)
+{
+    uint64_t cycle = 0;
+    if (sm->counted_until == GPU_NEVER) {
+        return cycle;
+    }
+    if (sm->vacant_slots != UINT64_MAX >> (64 - sm->context->blocks_per_sm)) {
+        return GPU_NEVER;
+    }
+    for (uint32_t number = 0; number < sm->context->blocks_per_sm; number++) {
+        cycle = max64(cycle, sm->blocks[number].done_at + 1);
+    }
+    return cycle;
+}
+
+/* When a run is cut short, the waits that have begun are counted up to its end. */
+static void settle_warp(gpu_sm *sm, unsigned slot, uint64_t cycle, bool final)
+{
+    gpu_tally *tally = sm->context->tally;
+    gpu_warp *warp = &sm->warps[slot];
+    if (warp->hold != GPU_HOLD_NONE) {
+        gpu_charge(tally, warp, cycle, gpu_hold_state(warp), warp->awaited);
+    } else if (final && (sm->blocks[warp->block].running & bit(slot)) != 0) {
+        const enum gpu_warp_state busy =
+            warp->op->stamp & 1 ? GPU_WARP_MEMORY_UNIT : GPU_WARP_UNIT_BUSY;
+        gpu_charge(tally, warp, cycle, sm->blocked & bit(slot) ? busy : GPU_WARP_NOT_SELECTED,
+                   warp->op->stamp);
+    }
+}
+
+void gpu_sm_settle(gpu_sm *sm, uint64_t cycle, bool final)
+{
+    const gpu_sm_context *context = sm->context;
+    const uint64_t idle_from = gpu_sm_idle_from(sm);
+    const uint64_t until = min64(cycle, idle_from);
+    if (sm->counted_until >= until) {
+        return;
+    }
+    context->tally->counters.warp_slot_cycles +=
+        (until - sm->counted_until) * (context->config->sm.threads / TPK_WARP_SIZE);
+    sm->counted_until = until;
+    for (unsigned slot = 0; idle_from == GPU_NEVER && slot < context->warp_slots; slot++) {
+        settle_warp(sm, slot, cycle, final);
+    }
+}

@@ -1,0 +1,264 @@
+/* A warp's supply of instructions, and what holds it back: barriers, fences, atomics, asynchronous
+ * copies, and at its end the results that are still to come. */
+#include "gpu/sm/internal.h"
+
+static bool read_batch(gpu_sm_context *context, gpu_warp *warp)
+{
+    if (context->status != TPK_OK) {
+        return false;
+    }
+    tpk_record records;
+    size_t count = 0;
+    const tpk_status status = tpk_reader_next_batch(warp->cursor, &records, &count, context->error);
+    if (status != TPK_OK) {
+        context->status = status == TPK_END ? TPK_OK : status;
+        return false;
+    }
+    warp->inst = records.gpu_inst;
+    warp->batch_end = records.gpu_inst + count;
+    return true;
+}
+
+bool gpu_warp_load(gpu_sm_context *context, gpu_warp *warp)
+{
+    for (;; warp->inst++) {
+        if (warp->inst == warp->batch_end && !read_batch(context, warp)) {
+            return false;
+        }
+        if ((warp->inst->op->flags & TPK_OP_REPLAY_MARKER) == 0) {
+            break;
+        }
+    }
+    if (warp->inst->op->id != warp->op->successor->id) {
+        if (context->status == TPK_OK) {
+            context->status =
+                gpu_ops_follow(&context->ops, warp->op, warp->inst->op, context->error);
+        }
+        if (context->status != TPK_OK) {
+            return false;
+        }
+    }
+    warp->op = warp->op->successor;
+    return true;
+}
+
+enum gpu_warp_state gpu_hold_state(const gpu_warp *warp)
+{
+    switch (warp->hold) {
+    case GPU_HOLD_REGISTER:
+        return GPU_WARP_DEPENDENCY + (warp->awaited & 1);
+    case GPU_HOLD_BARRIER:
+    case GPU_HOLD_FENCE:
+        return GPU_WARP_BARRIER;
+    case GPU_HOLD_DRAIN:
+        return GPU_WARP_DRAINING;
+    default:
+        return GPU_WARP_MEMORY_DATA;
+    }
+}
+
+TPK_INLINE void end_hold(gpu_sm *sm, gpu_warp *warp, uint64_t cycle)
+{
+    gpu_charge(sm->context->tally, warp, cycle, gpu_hold_state(warp), warp->awaited);
+    warp->hold = GPU_HOLD_NONE;
+}
+
+TPK_INLINE void release(gpu_sm *sm, unsigned slot, uint64_t cycle)
+{
+    end_hold(sm, &sm->warps[slot], cycle);
+    gpu_await_registers(sm, slot, 0);
+}
+
+void gpu_block_finish_part(gpu_sm *sm, unsigned number, uint64_t cycle)
+{
+    gpu_block *block = &sm->blocks[number];
+    block->done_at = max64(block->done_at, cycle);
+    if (--block->unfinished == 0) {
+        sm->vacant_slots |= bit(number);
+        sm->vacant_at = min64(sm->vacant_at, max64(block->done_at, sm->launched_at + 1));
+        sm->context->completed_blocks++;
+    }
+}
+
+/* When the groups that the warp waits for have their data; GPU_NEVER if that is not yet known. */
+static uint64_t copies_end(const gpu_warp_waits *waits)
+{
+    uint64_t cycle = 0;
+    const uint32_t oldest =
+        (uint32_t)max64(waits->committed + 1, GPU_COPY_GROUPS) - GPU_COPY_GROUPS;
+    for (uint32_t group = oldest; group < waits->awaited_count; group++) {
+        if (waits->open_copies[group % GPU_COPY_GROUPS] != 0) {
+            return GPU_NEVER;
+        }
+        cycle = max64(cycle, waits->copies_at[group % GPU_COPY_GROUPS]);
+    }
+    return cycle;
+}
+
+static uint64_t mbarrier_end(const gpu_block_waits *block, const gpu_warp_waits *waits)
+{
+    const int32_t missing = (int32_t)(waits->awaited_count - block->copies_ended[waits->mbarrier]);
+    return missing > 0 ? GPU_NEVER : block->copies_at[waits->mbarrier];
+}
+
+static void try_release(gpu_sm *sm, unsigned slot)
+{
+    gpu_warp *warp = &sm->warps[slot];
+    const gpu_warp_waits *waits = &sm->warp_waits[slot];
+    uint64_t cycle = GPU_NEVER;
+    if (warp->hold == GPU_HOLD_DRAIN && warp->open == 0) {
+        end_hold(sm, warp, max64(warp->busy_until, sm->now) + 1);
+        gpu_block_finish_part(sm, warp->block, warp->since - 1);
+    } else if (warp->hold == GPU_HOLD_FENCE && warp->open_results == 0) {
+        cycle = warp->busy_until;
+        if (sm->context->config->l1.flush) {
+            gpu_l1_invalidate(&sm->l1);
+        }
+    } else if (warp->hold == GPU_HOLD_ATOMIC) {
+        cycle = waits->atomic_at;
+    } else if (warp->hold == GPU_HOLD_COPIES) {
+        cycle = copies_end(waits);
+    } else if (warp->hold == GPU_HOLD_MBARRIER) {
+        cycle = mbarrier_end(&sm->block_waits[warp->block], waits);
+    }
+    if (cycle != GPU_NEVER) {
+        release(sm, slot, max64(cycle, sm->now));
+    }
+}
+
+void gpu_warp_reconsider(gpu_sm *sm, unsigned slot, uint64_t cycle)
+{
+    if (sm->warps[slot].hold == GPU_HOLD_REGISTER) {
+        release(sm, slot, cycle);
+    } else {
+        try_release(sm, slot);
+    }
+}
+
+static void open_barrier(gpu_sm *sm, gpu_block *block, uint64_t warps, uint64_t now)
+{
+    warps &= block->waiting;
+    block->waiting ^= warps;
+    for (; warps != 0; warps &= warps - 1) {
+        release(sm, first_of(warps), now + 1);
+    }
+}
+
+/* Whatever the barriers' names and counts, they open once no warp of the block can run. */
+static void open_if_all_wait(gpu_sm *sm, unsigned number, uint64_t now)
+{
+    gpu_block *block = &sm->blocks[number];
+    if (block->waiting == block->running) {
+        if (block->uses_names) {
+            memset(sm->block_waits[number].arrived, 0, sizeof sm->block_waits[number].arrived);
+            block->uses_names = false;
+        }
+        open_barrier(sm, block, block->waiting, now);
+    }
+}
+
+/* `waits` is false for a warp that only announces itself. */
+static void reach_barrier(gpu_sm *sm, unsigned slot, const gpu_op *op, bool waits, uint64_t now)
+{
+    const unsigned number = sm->warps[slot].block;
+    gpu_block *block = &sm->blocks[number];
+    block->waiting |= (uint64_t)waits << slot;
+    if (op->barrier_warps != 0) {
+        uint64_t *arrived = &sm->block_waits[number].arrived[op->barrier];
+        block->uses_names = true;
+        *arrived |= bit(slot);
+        if (__builtin_popcountll(*arrived) >= op->barrier_warps) {
+            open_barrier(sm, block, *arrived, now);
+            *arrived = 0;
+        }
+    }
+    open_if_all_wait(sm, number, now);
+}
+
+static void end_warp(gpu_sm *sm, unsigned slot, const gpu_op *op, uint64_t now)
+{
+    gpu_warp *warp = &sm->warps[slot];
+    warp->hold = GPU_HOLD_DRAIN;
+    warp->awaited = op->stamp;
+    sm->blocks[warp->block].running &= ~bit(slot);
+    open_if_all_wait(sm, warp->block, now);
+    try_release(sm, slot);
+}
+
+bool gpu_warp_pass(gpu_sm *sm, unsigned slot)
+{
+    gpu_warp *warp = &sm->warps[slot];
+    if (warp->op->opcode->op_class.sync == TPK_SYNC_MBARRIER) {
+        const bool has_address = (warp->inst->op->flags & TPK_OP_MEMORY) != 0;
+        sm->warp_waits[slot].mbarrier =
+            (uint8_t)gpu_mbarrier_of(has_address ? warp->inst->base : 0);
+    }
+    return gpu_warp_advance(sm->context, warp);
+}
+
+static enum gpu_hold hold_after(gpu_sm *sm, unsigned slot, const gpu_op *op)
+{
+    gpu_warp_waits *waits = &sm->warp_waits[slot];
+    switch (op->opcode->op_class.sync) {
+    case TPK_SYNC_BARRIER:
+        return GPU_HOLD_BARRIER;
+    case TPK_SYNC_ARRIVE:
+        return op->barrier_warps == 0 ? GPU_HOLD_BARRIER : GPU_HOLD_NONE;
+    case TPK_SYNC_FENCE:
+        return GPU_HOLD_FENCE;
+    case TPK_SYNC_COPY_COMMIT:
+        waits->committed++;
+        return GPU_HOLD_NONE;
+    case TPK_SYNC_COPY_WAIT:
+        waits->awaited_count =
+            waits->committed - (uint32_t)min64(waits->committed, op->pending_groups);
+        return GPU_HOLD_COPIES;
+    case TPK_SYNC_MBARRIER:
+        waits->awaited_count = sm->block_waits[sm->warps[slot].block].copies_begun[waits->mbarrier];
+        return GPU_HOLD_MBARRIER;
+    default:
+        return op->opcode->op_class.access == TPK_ACCESS_ATOMIC ? GPU_HOLD_ATOMIC : GPU_HOLD_NONE;
+    }
+}
+
+void gpu_warp_synchronize(gpu_sm *sm, unsigned slot, const gpu_op *op, bool more, uint64_t now)
+{
+    gpu_warp *warp = &sm->warps[slot];
+    const tpk_sync sync = op->opcode->op_class.sync;
+    op->opcode->executions++;
+    if (!more) {
+        end_warp(sm, slot, op, now);
+        return;
+    }
+    gpu_want_pipe(sm, slot);
+    const uint64_t fetched_at = gpu_take_from_buffer(sm, warp, now);
+    const enum gpu_hold hold = hold_after(sm, slot, op);
+    warp->hold = hold;
+    warp->awaited = op->stamp;
+    if (hold == GPU_HOLD_NONE) {
+        gpu_await_registers(sm, slot, fetched_at);
+    } else if (hold != GPU_HOLD_BARRIER) {
+        try_release(sm, slot);
+    }
+    if (sync == TPK_SYNC_BARRIER || sync == TPK_SYNC_ARRIVE) {
+        reach_barrier(sm, slot, op, hold == GPU_HOLD_BARRIER, now);
+    }
+}
+
+void gpu_warp_start(gpu_sm *sm, unsigned slot, uint64_t cycle)
+{
+    gpu_warp *warp = &sm->warps[slot];
+    warp->inst = warp->batch_end = NULL;
+    warp->op = &sm->context->ops.before_first;
+    warp->since = warp->busy_until = cycle;
+    warp->buffer_half_used = false;
+    warp->age = sm->next_age++;
+    if (!gpu_warp_load(sm->context, warp)) {
+        return;
+    }
+    gpu_block *block = &sm->blocks[warp->block];
+    block->running |= bit(slot);
+    block->unfinished++;
+    gpu_want_pipe(sm, slot);
+    gpu_wake(sm, slot, gpu_fetch(sm, true, cycle));
+}

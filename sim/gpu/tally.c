@@ -1,0 +1,66 @@
+#include "gpu/tally.h"
+
+#include <stdlib.h>
+
+#include "gpu/ops.h"
+
+const char *gpu_outcome_name(enum gpu_outcome outcome)
+{
+    static const char *const names[GPU_OUTCOMES] = {
+        [GPU_HIT] = "hit",
+        [GPU_PENDING_HIT] = "pending_hit",
+        [GPU_MISS] = "miss",
+        [GPU_SECTOR_MISS] = "sector_miss",
+    };
+    return names[outcome];
+}
+
+void gpu_log(gpu_tally *tally, uint64_t cycle, enum sim_level level, uint32_t unit,
+             const gpu_packet *packet, const char *outcome)
+{
+    const gpu_logged entry = {
+        .access = {.cycle = cycle,
+                   .pc = packet->op,
+                   .address = packet->address,
+                   .level = level,
+                   .unit = unit,
+                   .sm = packet->from,
+                   .warp = packet->op == GPU_NO_OP ? SIM_NO_WARP : packet->warp,
+                   .write = (packet->kind & GPU_PACKET_WRITE) != 0,
+                   .outcome = outcome},
+        .order = tally->log.size,
+    };
+    tpk_put_bytes(&tally->log, &entry, sizeof entry);
+}
+
+static int by_time(const void *left, const void *right)
+{
+    const gpu_logged *a = left;
+    const gpu_logged *b = right;
+    if (a->access.cycle != b->access.cycle) {
+        return a->access.cycle < b->access.cycle ? -1 : 1;
+    }
+    return (a->order > b->order) - (a->order < b->order);
+}
+
+void gpu_flush_log(gpu_tally *tally, struct sim_run *run, const gpu_ops *ops, uint64_t cycle)
+{
+    gpu_logged *entries = (gpu_logged *)tally->log.data;
+    const size_t count = tally->log.size / sizeof *entries;
+    if (count == 0) {
+        return;
+    }
+    qsort(entries, count, sizeof *entries, by_time);
+    size_t kept = 0;
+    for (size_t i = 0; i < count; i++) {
+        struct sim_access access = entries[i].access;
+        if (access.cycle < cycle) {
+            access.pc = access.pc == GPU_NO_OP ? 0 : gpu_op_at(ops, (uint32_t)access.pc)->pc;
+            sim_log_access(run, &access);
+        } else {
+            entries[kept] = (gpu_logged){access, kept};
+            kept++;
+        }
+    }
+    tally->log.size = kept * sizeof *entries;
+}

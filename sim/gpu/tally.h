@@ -1,0 +1,73 @@
+/* Where the parts of the GPU record what they do: totals, counts by instruction, and the log. */
+#ifndef SIM_GPU_TALLY_H
+#define SIM_GPU_TALLY_H
+
+#include "gpu/counters.h"
+#include "gpu/packet.h"
+#include "util/bits.h"
+#include "util/buffer.h"
+
+typedef uint64_t gpu_pc_counters[SIM_PC_COUNTERS];
+
+typedef struct gpu_tally {
+    struct gpu_counters counters;
+    gpu_pc_counters *pcs; /* by op index; NULL if not wanted */
+    bool logs;
+    tpk_buffer log; /* of gpu_logged, not yet in order */
+    uint64_t null_lanes, first_null_pc;
+    uint64_t copy_hits; /* on sectors that a copy from the host put in L2 */
+} gpu_tally;
+
+typedef struct gpu_logged {
+    struct sim_access access; /* its pc is still an op index */
+    size_t order;
+} gpu_logged;
+
+#define GPU_NO_OP UINT32_MAX
+
+/* `packet` is a request, so its `from` is the SM. */
+void gpu_log(gpu_tally *tally, uint64_t cycle, enum sim_level level, uint32_t unit,
+             const gpu_packet *packet, const char *outcome);
+
+const char *gpu_outcome_name(enum gpu_outcome outcome);
+
+TPK_INLINE void gpu_count_pc(gpu_tally *tally, uint32_t op, enum sim_pc_counter counter,
+                             uint64_t amount)
+{
+    if (tally->pcs != NULL) {
+        tally->pcs[op][counter] += amount;
+    }
+}
+
+TPK_INLINE void gpu_count_lookup(gpu_tally *tally, enum sim_level level,
+                                 struct gpu_unit_counters *unit, uint32_t op, unsigned kind,
+                                 enum gpu_outcome outcome)
+{
+    const bool first_level = level == SIM_LEVEL_L1;
+    const bool miss = outcome >= GPU_MISS;
+    struct gpu_cache_counters *cache = first_level ? &tally->counters.l1 : &tally->counters.l2;
+    cache->outcomes[kind & GPU_PACKET_TYPE][outcome]++;
+    unit->accesses++;
+    unit->misses += miss;
+    unit->pending_hits += outcome == GPU_PENDING_HIT;
+    if (tally->pcs != NULL) {
+        tally->pcs[op][first_level ? SIM_PC_L1_ACCESSES : SIM_PC_L2_ACCESSES]++;
+        tally->pcs[op][first_level ? SIM_PC_L1_MISSES : SIM_PC_L2_MISSES] += miss;
+    }
+}
+
+/* A lookup that finds no room is tried again in every cycle. */
+TPK_INLINE void gpu_count_retries(struct gpu_cache_counters *cache, struct gpu_unit_counters *unit,
+                                  unsigned kind, uint64_t cycles)
+{
+    cache->reservation_fails[kind & GPU_PACKET_TYPE] += cycles;
+    unit->reservation_fails += cycles;
+}
+
+struct gpu_ops;
+
+/* Hands the run the logged lookups from before `cycle`, in order of time. */
+void gpu_flush_log(gpu_tally *tally, struct sim_run *run, const struct gpu_ops *ops,
+                   uint64_t cycle);
+
+#endif
