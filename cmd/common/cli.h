@@ -65,16 +65,16 @@ void cli_notice(cli *app, const char *format, ...) TPK_PRINTF(2, 3);
  * unless repeated a second later. For a command with something to remove or report first. */
 void cli_catch_signals(void);
 
+/* A line that the next one, or any other output, erases. It is due only on a terminal. */
+bool cli_progress_is_due(const cli *app);
+void cli_show_progress(cli *app, const char *format, ...) TPK_PRINTF(2, 3);
+
 /* Turns progress off for good, for a command that streams its output to the same terminal. Call it
  * before opening the input. */
 void cli_disable_progress(cli *app);
 
 /* The value of a format's option, such as "gem5-version"; or NULL. */
 const char *cli_setting(const cli *app, const char *name);
-
-/* For a command's own progress line: whether it is time for one, and showing it. */
-bool cli_progress_is_due(cli *app);
-void cli_show_progress(cli *app, const char *format, ...) TPK_PRINTF(2, 3);
 
 /* Seconds since cli_start(). */
 double cli_elapsed(const cli *app);

@@ -12,6 +12,8 @@
 #define PROGRESS_INTERVAL 0.25 /* seconds */
 #define ERASE_LINE "\r\033[K"
 
+enum { PROGRESS_WIDTH = 66 }; /* a line that wraps cannot be erased */
+
 static volatile sig_atomic_t caught_signal;
 
 static double now(void)
@@ -72,28 +74,25 @@ static void erase_progress(cli *app)
     }
 }
 
-bool cli_progress_is_due(cli *app)
+bool cli_progress_is_due(const cli *app)
 {
-    const double elapsed = cli_elapsed(app);
-    if (app->read.hooks.progress == NULL || elapsed < app->progress_due) {
-        return false;
-    }
-    app->progress_due = elapsed + PROGRESS_INTERVAL;
-    return true;
+    return app->read.hooks.progress != NULL && cli_elapsed(app) >= app->progress_due;
 }
 
 void cli_show_progress(cli *app, const char *format, ...)
 {
-    char line[128];
+    char line[PROGRESS_WIDTH];
     va_list arguments;
     va_start(arguments, format);
     (void)vsnprintf(line, sizeof line, format, arguments);
     va_end(arguments);
+    tpk_make_printable(line, strlen(line));
     (void)fprintf(stderr, ERASE_LINE "%s: %s", app->command->name, line);
+    app->progress_due = cli_elapsed(app) + PROGRESS_INTERVAL;
     app->progress_shown = true;
 }
 
-static void show_progress(void *context, uint64_t done, uint64_t total)
+static void show_bytes_read(void *context, uint64_t done, uint64_t total)
 {
     cli *app = context;
     if (done == 0 || !cli_progress_is_due(app)) {
@@ -165,7 +164,7 @@ void cli_open_console(cli *app)
     app->progress_due = PROGRESS_INTERVAL;
     app->read.hooks = (tpk_hooks){.notice = print_notice, .context = app, .cancel = &caught_signal};
     if (cli_is_terminal(STDERR_FILENO)) {
-        app->read.hooks.progress = show_progress;
+        app->read.hooks.progress = show_bytes_read;
     }
     /* A closed pipe ends us quietly even if the parent ignores that; a size limit is an error. */
     (void)signal(SIGPIPE, SIG_DFL);

@@ -114,9 +114,8 @@ static void settle_options(conversion *job)
     if (write->format == NULL) {
         const char *implied = job->output != NULL ? format_of_name(job->output) : NULL;
         if (implied != NULL && strcmp(implied, "tpk") != 0) {
-            cli_usage_error(
-                app, "the default format is tpk, but '%s' is named like %s; choose with --to",
-                job->output, implied);
+            cli_notice(app, "writing a .tpk under the name %s; for %s, add --to %s", job->output,
+                       implied, implied);
         }
         write->format = "tpk";
     }

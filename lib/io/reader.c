@@ -379,7 +379,7 @@ tpk_status tpk_reader_clone(const tpk_reader *reader, tpk_reader **clone, tpk_er
     }
     reader_origin *origin = (*clone)->origin;
     origin->options.salvage = false;
-    origin->options.hooks.progress = NULL;
+    origin->options.hooks = (tpk_hooks){.cancel = from->options.hooks.cancel};
     TPK_TRY(close_on_failure(
         tpk_input_from_descriptor(from->packed_descriptor, from->name, &origin->input, error),
         clone));

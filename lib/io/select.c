@@ -4,9 +4,7 @@
 
 #include "io/selector.h"
 #include "util/arena.h"
-#include "util/buffer.h"
-#include "util/error.h"
-#include <inttypes.h>
+#include "util/text.h"
 #include <stdlib.h>
 
 typedef struct selecting_source {
@@ -23,6 +21,7 @@ typedef struct selecting_source {
     size_t held_given; /* bytes of it already yielded */
     bool releasing;
     tpk_arena copies; /* what the held copies and commands point to */
+    bool found[];     /* for each range of kernel ids, then for each block */
 } selecting_source;
 
 static const void *clone_command(tpk_arena *arena, const tpk_record *record)
@@ -126,10 +125,88 @@ static void release_one(selecting_source *self, tpk_record *record)
     }
 }
 
+static void put_id_range(tpk_buffer *text, tpk_id_range range)
+{
+    tpk_put_decimal(text, range.first);
+    if (range.last > range.first) {
+        tpk_put_byte(text, '-');
+    }
+    if (range.last > range.first && range.last < UINT64_MAX) {
+        tpk_put_decimal(text, range.last);
+    }
+}
+
+/* Each condition after a space, as in " kernel 2-5 warp 1". */
+static void put_selection(tpk_buffer *text, const tpk_selection *selection)
+{
+    for (size_t i = 0; i < selection->kernel_id_count; i++) {
+        tpk_put_text(text, i == 0 ? " kernel " : ",");
+        put_id_range(text, selection->kernel_ids[i]);
+    }
+    if (selection->kernel_name != NULL) {
+        tpk_put_format(text, " kernel name '%s'", selection->kernel_name);
+    }
+    for (size_t i = 0; i < selection->block_count; i++) {
+        const tpk_dim3 id = selection->blocks[i];
+        tpk_put_format(text, " block %u,%u,%u", id.x, id.y, id.z);
+    }
+    if (selection->has_warp) {
+        tpk_put_format(text, " warp %u", selection->warp);
+    }
+}
+
 static tpk_status fail_no_match(const selecting_source *self, tpk_error *error)
 {
-    return tpk_fail(error, TPK_ERROR_INPUT, "%s: no %s matches the selection", self->name,
-                    tpk_record_name(self->depth));
+    tpk_buffer text = {0};
+    put_selection(&text, &self->selector.selection);
+    tpk_put_byte(&text, '\0');
+    tpk_set_error(error, TPK_ERROR_INPUT, "%s: no %s matches the selection:%s", self->name,
+                  tpk_record_name(self->depth), text.failed ? "" : (const char *)text.data);
+    tpk_buffer_free(&text);
+    return TPK_ERROR_INPUT;
+}
+
+/* Notes which of the wanted kernel ids and blocks a record answers. */
+static void tick_off(selecting_source *self, const tpk_record *record)
+{
+    const tpk_selection *selection = &self->selector.selection;
+    for (size_t i = 0; record->type == TPK_RECORD_KERNEL && i < selection->kernel_id_count; i++) {
+        const tpk_selection one = {.kernel_ids = &selection->kernel_ids[i], .kernel_id_count = 1};
+        self->found[i] |= tpk_selects_kernel_id(&one, record->kernel->id);
+    }
+    for (size_t i = 0; record->type == TPK_RECORD_BLOCK && i < selection->block_count; i++) {
+        const tpk_selection one = {.blocks = &selection->blocks[i], .block_count = 1};
+        self->found[selection->kernel_id_count + i] |= tpk_selects_block(&one, record->block->id);
+    }
+}
+
+/* A slice that lacks part of what was asked for must not pass for complete. */
+static tpk_status end_selection(selecting_source *self, tpk_error *error)
+{
+    if (!self->matched) {
+        return fail_no_match(self, error);
+    }
+    const tpk_selection *selection = &self->selector.selection;
+    const size_t id_count = selection->kernel_id_count;
+    tpk_buffer text = {0};
+    for (size_t i = 0; i < id_count + selection->block_count; i++) {
+        if (self->found[i]) {
+            continue;
+        }
+        self->found[i] = true; /* the end may be reached again */
+        tpk_put_text(&text, text.size > 0 ? "," : "");
+        put_selection(
+            &text,
+            i < id_count
+                ? &(tpk_selection){.kernel_ids = &selection->kernel_ids[i], .kernel_id_count = 1}
+                : &(tpk_selection){.blocks = &selection->blocks[i - id_count], .block_count = 1});
+    }
+    if (text.size > 0) {
+        tpk_notify(self->hooks, "%s: the selection finds nothing of%.*s", self->name,
+                   (int)text.size, (const char *)text.data);
+    }
+    tpk_buffer_free(&text);
+    return TPK_END;
 }
 
 static tpk_status select_next(tpk_source *source, tpk_record *records, size_t *count,
@@ -140,7 +217,7 @@ static tpk_status select_next(tpk_source *source, tpk_record *records, size_t *c
         TPK_TRY(tpk_check_cancel(self->hooks, error));
         const tpk_status status = self->inner->calls->next(self->inner, records, count, error);
         if (status != TPK_OK) {
-            return status == TPK_END && !self->matched ? fail_no_match(self, error) : status;
+            return status == TPK_END ? end_selection(self, error) : status;
         }
         if (self->rejected != 0 && records->type > self->rejected) {
             continue;
@@ -152,6 +229,7 @@ static tpk_status select_next(tpk_source *source, tpk_record *records, size_t *c
         TPK_TRY(consider(self, *records, error));
     }
     release_one(self, records);
+    tick_off(self, records);
     *count = 1;
     return TPK_OK;
 }
@@ -188,11 +266,12 @@ tpk_status tpk_stage_select(tpk_source **source, const char *name, const tpk_rea
 {
     static const tpk_source_calls calls = {select_next, select_info,      select_close,
                                            select_skip, select_open_warp, select_can_seek};
-    selecting_source *self = calloc(1, sizeof *self);
+    const tpk_selection *selection = &options->selection;
+    selecting_source *self =
+        calloc(1, sizeof *self + selection->kernel_id_count + selection->block_count);
     if (self == NULL) {
         return tpk_fail_memory(error);
     }
-    const tpk_selection *selection = &options->selection;
     self->base.calls = &calls;
     self->inner = *source;
     self->name = name;

@@ -52,8 +52,9 @@ TPK_API TPK_MUST_USE tpk_status tpk_reader_open_packed(const char *path,
                                                        const tpk_read_options *options,
                                                        tpk_reader **reader, tpk_error *error);
 
-/* Another reader of a repeatable reader's records, at their start and with the same options. Any
- * thread may call this and use the clone, which must be closed first. On failure *clone is NULL. */
+/* Another reader of a repeatable reader's records, at their start and with the same options, but
+ * without notices or progress. Any thread may call this and use the clone, which must be closed
+ * first. On failure *clone is NULL. */
 TPK_API TPK_MUST_USE tpk_status tpk_reader_clone(const tpk_reader *reader, tpk_reader **clone,
                                                  tpk_error *error);
 
