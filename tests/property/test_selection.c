@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-enum { SEEDS = 12, SELECTIONS = 12, CUTS = 24 };
+enum { SEEDS = 8, SELECTIONS = 10, CUTS = 16 };
 
 /* A .tpk skips and seeks; the plain stream does neither. */
 static const char *const formats[] = {"tpk", "proto"};

@@ -14,16 +14,16 @@ static tpk_error error;
 static tpk_status write_letters(const char *letters)
 {
     const tpk_record records[] = {
-        ['c'] = {TPK_RECORD_COPY, {&(tpk_copy){0}}},
-        ['k'] = {TPK_RECORD_KERNEL, {&kernel}},
-        ['b'] = {TPK_RECORD_BLOCK, {&(tpk_block){0}}},
-        ['w'] = {TPK_RECORD_WARP, {&(tpk_warp){.instruction_count = 2}}},
-        ['i'] = {TPK_RECORD_GPU_INST, {&(tpk_gpu_inst){.op = &op}}},
-        ['d'] = {TPK_RECORD_GPU_INST, {&(tpk_gpu_inst){.op = &dropped_op}}},
-        ['x'] = {TPK_RECORD_GPU_INST, {&(tpk_gpu_inst){.op = &crowded_op}}},
-        ['s'] = {TPK_RECORD_STREAM, {&(tpk_stream){.holds = TPK_RECORD_PACKET}}},
-        ['p'] = {TPK_RECORD_PACKET, {&(tpk_packet){0}}},
-        ['n'] = {TPK_RECORD_NODE, {&(tpk_node){0}}}};
+        ['c'] = {.type = TPK_RECORD_COPY, .data = &(tpk_copy){0}},
+        ['k'] = {.type = TPK_RECORD_KERNEL, .data = &kernel},
+        ['b'] = {.type = TPK_RECORD_BLOCK, .data = &(tpk_block){0}},
+        ['w'] = {.type = TPK_RECORD_WARP, .data = &(tpk_warp){.instruction_count = 2}},
+        ['i'] = {.type = TPK_RECORD_GPU_INST, .data = &(tpk_gpu_inst){.op = &op}},
+        ['d'] = {.type = TPK_RECORD_GPU_INST, .data = &(tpk_gpu_inst){.op = &dropped_op}},
+        ['x'] = {.type = TPK_RECORD_GPU_INST, .data = &(tpk_gpu_inst){.op = &crowded_op}},
+        ['s'] = {.type = TPK_RECORD_STREAM, .data = &(tpk_stream){.holds = TPK_RECORD_PACKET}},
+        ['p'] = {.type = TPK_RECORD_PACKET, .data = &(tpk_packet){0}},
+        ['n'] = {.type = TPK_RECORD_NODE, .data = &(tpk_node){0}}};
     tpk_writer *writer = NULL;
     unlink("out.tpk");
     tpk_status status = tpk_writer_open("out.tpk", NULL, &writer, &error);

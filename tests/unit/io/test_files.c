@@ -107,10 +107,10 @@ START_TEST(a_cut_or_changed_compressed_file_is_an_error)
         assert_contains(error.message, "bad: the file is truncated");
         ck_assert(memcmp(seen, content, size) == 0);
         ck_assert(places[i] < stored / 2 || size > 0);
-        bytes[places[i]] ^= 4;
+        bytes[places[i]] ^= 1;
         write_file("bad", bytes, stored);
         ck_assert_int_eq(read_all("bad", &size), TPK_ERROR_INPUT);
-        bytes[places[i]] ^= 4;
+        bytes[places[i]] ^= 1;
     }
     free(bytes);
 }
