@@ -1,0 +1,56 @@
+/* What reading and writing Accel-Sim's text agree on. */
+#ifndef TPK_ACCELSIM_DIALECT_H
+#define TPK_ACCELSIM_DIALECT_H
+
+#include "util/buffer.h"
+#include <tracepack/gpu.h>
+
+/* docs/accelsim.md states these. */
+enum {
+    MAX_LINE_SIZE = 2 << 20,
+    MAX_HEADER_SIZE = 1 << 20,
+    MAX_COMMANDS = 4000000,
+    MAX_WARPS_PER_BLOCK = 1024
+};
+
+/* This format's bits of tpk_kernel.layout. */
+enum {
+    LAYOUT_SHORT_GAP = 1 << 0,     /* two empty lines before the first block, not three */
+    LAYOUT_IDS_ON_LINES = 1 << 1,  /* instruction lines start with their block and warp */
+    LAYOUT_SIGNED_STREAM = 1 << 2, /* the stream id is negative */
+    LAYOUT_COMMENT_SHIFT = 3,      /* from here, which of the standard format comments it has */
+    LAYOUT_COMMENT_MASK = 7 << LAYOUT_COMMENT_SHIFT
+};
+
+/* This format's bits of tpk_gpu_op.flags. */
+enum {
+    OP_END_SPACES_SHIFT = 16, /* from here, how many spaces follow the trailing text */
+    OP_MAX_END_SPACES = 3,
+    OP_END_SPACES_MASK = OP_MAX_END_SPACES << OP_END_SPACES_SHIFT,
+    OP_SHORT_MBARRIER = 1 << 18,  /* TMA: the mbarrier is not padded */
+    OP_NO_OUT_OF_BOUNDS = 1 << 19 /* TMA: the line lacks that field */
+};
+
+enum address_mode { MODE_LIST, MODE_STRIDE, MODE_DELTAS, MODE_TRANSFER_LIST, MODE_TRANSFER_DELTAS };
+
+/* The hex digits that the tracer gives the values of one of an op's registers. */
+unsigned tpk_value_digits(const tpk_gpu_op *op, unsigned index);
+
+/* The number of cells, or UINT64_MAX if there are more. */
+uint64_t tpk_dim3_volume(tpk_dim3 size);
+
+uint64_t tpk_warps_per_block(const tpk_kernel *kernel);
+
+/* A block's place in the order x, y, z; UINT64_MAX if it lies outside the grid. */
+uint64_t tpk_block_number(tpk_dim3 id, tpk_dim3 grid);
+tpk_dim3 tpk_block_at(uint64_t number, tpk_dim3 grid);
+
+/* Prints "x,y,z", as the calls of util/digits.h do. */
+char *tpk_print_dim3(char *at, tpk_dim3 value);
+
+/* These append lines of a grouped trace. */
+void tpk_put_block_start(tpk_buffer *text, tpk_dim3 id);
+void tpk_put_cluster(tpk_buffer *text, const tpk_block *block);
+void tpk_put_number_line(tpk_buffer *text, const char *start, uint64_t number);
+
+#endif

@@ -1,0 +1,150 @@
+#include "formats/accelsim/feed.h"
+
+#include "formats/accelsim/tracez.h"
+#include "util/error.h"
+#include <stdlib.h>
+
+typedef struct input_feed {
+    text_feed feed;
+    tpk_input *input;
+} input_feed;
+
+/* Opens its input and chooses a decoder at the first read, so that another thread can do it. */
+typedef struct file_feed {
+    text_feed feed;
+    tpk_input *input;
+    bool owns_input;
+    const char *temp_dir;
+    text_feed *text;
+} file_feed;
+
+typedef struct stash_feed {
+    text_feed feed;
+    stash_reader reader;
+    const tpk_error *failure;
+} stash_feed;
+
+static tpk_status read_input(text_feed *feed, void *data, size_t capacity, size_t *size,
+                             tpk_error *error)
+{
+    tpk_input *input = ((input_feed *)feed)->input;
+    const tpk_status status = tpk_input_read(input, data, capacity, size, error);
+    feed->stored_read = tpk_input_stored_position(input);
+    return status;
+}
+
+static void close_input(text_feed *feed)
+{
+    free(feed);
+}
+
+static text_feed *open_bytes(tpk_input *input, const char *name)
+{
+    input_feed *bytes = malloc(sizeof *bytes);
+    if (bytes == NULL) {
+        return NULL;
+    }
+    *bytes =
+        (input_feed){{read_input, close_input, name, 0, tpk_input_descriptor(input) >= 0}, input};
+    return &bytes->feed;
+}
+
+static tpk_status start_file(file_feed *file, tpk_error *error)
+{
+    const char *name = file->feed.name;
+    if (file->owns_input) {
+        TPK_TRY(tpk_input_open(name, &file->input, error));
+    }
+    const tpk_input_kind kind = tpk_input_kind_of(file->input);
+    if (kind != TPK_INPUT_BYTES) {
+        return tpk_fail(error, TPK_ERROR_INPUT, "%s: is %s, not a kernel's trace", name,
+                        kind == TPK_INPUT_FOLDER ? "a folder" : "an archive");
+    }
+    file->text = open_bytes(file->input, name);
+    if (tpk_tracez_recognize(tpk_input_head(file->input))) {
+        file->text =
+            tpk_feed_from_tracez(file->text, tpk_input_descriptor(file->input), file->temp_dir);
+    }
+    return file->text != NULL ? TPK_OK : tpk_fail_memory(error);
+}
+
+static tpk_status read_file(text_feed *feed, void *data, size_t capacity, size_t *size,
+                            tpk_error *error)
+{
+    file_feed *file = (file_feed *)feed;
+    *size = 0;
+    if (file->text == NULL) {
+        TPK_TRY(start_file(file, error));
+    }
+    const tpk_status status = file->text->read(file->text, data, capacity, size, error);
+    feed->stored_read = file->text->stored_read;
+    feed->cheap = file->text->cheap;
+    return status;
+}
+
+static void close_file(text_feed *feed)
+{
+    file_feed *file = (file_feed *)feed;
+    if (file->text != NULL) {
+        file->text->close(file->text);
+    }
+    if (file->owns_input) {
+        tpk_input_close(file->input);
+    }
+    free(file);
+}
+
+static text_feed *create_file(const char *name, tpk_input *input, const char *temp_dir)
+{
+    file_feed *file = malloc(sizeof *file);
+    if (file == NULL) {
+        return NULL;
+    }
+    *file = (file_feed){.feed = {.read = read_file, .close = close_file, .name = name},
+                        .input = input,
+                        .owns_input = input == NULL,
+                        .temp_dir = temp_dir};
+    return &file->feed;
+}
+
+text_feed *tpk_feed_from_path(const char *path, const char *temp_dir)
+{
+    return create_file(path, NULL, temp_dir);
+}
+
+text_feed *tpk_feed_from_input(tpk_input *input, const char *temp_dir)
+{
+    return create_file(tpk_input_name(input), input, temp_dir);
+}
+
+static tpk_status read_stash(text_feed *feed, void *data, size_t capacity, size_t *size,
+                             tpk_error *error)
+{
+    stash_feed *stashed = (stash_feed *)feed;
+    TPK_TRY(tpk_stash_read(&stashed->reader, data, capacity, size, error));
+    feed->stored_read += *size;
+    if (*size < capacity && stashed->failure != NULL) {
+        *error = *stashed->failure;
+        return error->status;
+    }
+    return TPK_OK;
+}
+
+static void close_stash(text_feed *feed)
+{
+    tpk_stash_reader_free(&((stash_feed *)feed)->reader);
+    free(feed);
+}
+
+text_feed *tpk_feed_from_stash(const byte_stash *stash, stash_range range, const char *name,
+                               const tpk_error *failure)
+{
+    stash_feed *stashed = malloc(sizeof *stashed);
+    if (stashed == NULL) {
+        return NULL;
+    }
+    *stashed = (stash_feed){.feed = {.read = read_stash, .close = close_stash, .name = name},
+                            .reader = {.stash = stash, .left = range},
+                            .failure = failure};
+    return &stashed->feed;
+}

@@ -1,0 +1,315 @@
+#include "formats/accelsim/grouper.h"
+
+#include "formats/accelsim/runs.h"
+#include "util/text.h"
+#include <inttypes.h>
+#include <stdlib.h>
+
+enum {
+    SMALLEST_RUN = 256 << 10,
+    LARGEST_RUN = 64 << 20,
+    MEMORY_PER_MERGED_RUN = 4 * STASH_BLOCK_SIZE,
+    FEWEST_MERGED = 8,
+    SMALLEST_CHUNK = 256,
+    LARGEST_CHUNK = 8 << 10,
+    COPY_STEP = 64,
+    RUN_LEVEL = 1,
+    MOST_MBARRIERS = 1 << 20
+};
+
+typedef struct text_chunk {
+    struct text_chunk *next;
+    uint32_t size; /* set when the next is added */
+    char text[];
+} text_chunk;
+
+typedef struct wait_tally {
+    struct wait_tally *next;
+    uint32_t mbarrier, count;
+} wait_tally;
+
+/* The lines of one warp, or a block's cluster lines, since the last run. */
+typedef struct line_bucket {
+    char *at;
+    size_t room;
+    run_segment segment;
+    text_chunk *first, *last;
+    wait_tally *waits;
+} line_bucket;
+
+struct raw_grouper {
+    const kernel_header *header;
+    uint64_t warps_per_block;
+    size_t run_size;
+    tpk_buffer buckets;
+    tpk_map bucket_numbers; /* by key, from 1 */
+    tpk_arena arena;
+    size_t used; /* by the buckets and all that they hold */
+    tpk_map arrivals;
+    run_store store;
+};
+
+raw_grouper *tpk_grouper_create(uint64_t memory, const tpk_read_options *options)
+{
+    raw_grouper *grouper = calloc(1, sizeof *grouper);
+    if (grouper == NULL) {
+        return NULL;
+    }
+    /* The rest is for the first run, for merging, and for those who take the records. */
+    const uint64_t share = memory / 8;
+    grouper->run_size = share < SMALLEST_RUN  ? SMALLEST_RUN
+                        : share > LARGEST_RUN ? LARGEST_RUN
+                                              : share;
+    const size_t merged = grouper->run_size / MEMORY_PER_MERGED_RUN;
+    const byte_stash stash = {.temp_dir = options->temp_dir, .level = RUN_LEVEL};
+    grouper->store = (run_store){.segments = stash,
+                                 .text = stash,
+                                 .most_merged = merged > FEWEST_MERGED ? merged : FEWEST_MERGED,
+                                 .hooks = &options->hooks};
+    return grouper;
+}
+
+static void empty_buckets(raw_grouper *grouper)
+{
+    grouper->buckets.size = grouper->used = 0;
+    tpk_map_clear(&grouper->bucket_numbers);
+    tpk_arena_reset(&grouper->arena);
+}
+
+tpk_status tpk_grouper_start(raw_grouper *grouper, const kernel_header *header, tpk_error *error)
+{
+    grouper->header = header;
+    grouper->warps_per_block = tpk_warps_per_block(&header->kernel);
+    if (grouper->warps_per_block > MAX_WARPS_PER_BLOCK) {
+        return tpk_fail(error, TPK_ERROR_UNSUPPORTED,
+                        "the header's block dim is past the limit of %d warps in a block",
+                        MAX_WARPS_PER_BLOCK);
+    }
+    empty_buckets(grouper);
+    tpk_map_clear(&grouper->arrivals);
+    tpk_runs_clear(&grouper->store);
+    grouper->store.text.memory_limit = grouper->store.segments.memory_limit = 0;
+    return TPK_OK;
+}
+
+static int compare_buckets(const void *left, const void *right)
+{
+    const uint64_t a = ((const line_bucket *)left)->segment.key;
+    const uint64_t b = ((const line_bucket *)right)->segment.key;
+    return (a > b) - (a < b);
+}
+
+static tpk_status write_bucket(run_store *store, line_bucket *bucket, tpk_error *error)
+{
+    TPK_TRY(tpk_stash_write(&store->segments, &bucket->segment, sizeof(run_segment), error));
+    for (const wait_tally *wait = bucket->waits; wait != NULL; wait = wait->next) {
+        const run_segment segment = {
+            .key = bucket->segment.key, .wait_count = wait->count, .mbarrier = wait->mbarrier};
+        TPK_TRY(tpk_stash_write(&store->segments, &segment, sizeof segment, error));
+    }
+    bucket->last->size = (uint32_t)(bucket->at - bucket->last->text);
+    for (const text_chunk *chunk = bucket->first; chunk != NULL; chunk = chunk->next) {
+        TPK_TRY(tpk_stash_write(&store->text, chunk->text, chunk->size, error));
+    }
+    return TPK_OK;
+}
+
+static tpk_status write_run(raw_grouper *grouper, tpk_error *error)
+{
+    line_bucket *buckets = (line_bucket *)grouper->buckets.data;
+    const size_t count = grouper->buckets.size / sizeof *buckets;
+    if (count > 1) {
+        qsort(buckets, count, sizeof *buckets, compare_buckets);
+    }
+    for (size_t i = 0; i < count; i++) {
+        TPK_TRY(write_bucket(&grouper->store, &buckets[i], error));
+    }
+    empty_buckets(grouper);
+    return tpk_runs_close_run(&grouper->store, error);
+}
+
+/* Chunks grow with the bucket, so that neither short warps nor long ones waste much. */
+static bool add_chunk(raw_grouper *grouper, line_bucket *bucket, size_t needed)
+{
+    size_t room = bucket->segment.size / 2;
+    room = room < SMALLEST_CHUNK ? SMALLEST_CHUNK : room > LARGEST_CHUNK ? LARGEST_CHUNK : room;
+    room = room > needed ? room : needed;
+    text_chunk *chunk = tpk_arena_take(&grouper->arena, sizeof *chunk + room);
+    if (chunk == NULL) {
+        return false;
+    }
+    chunk->next = NULL;
+    if (bucket->last != NULL) {
+        bucket->last->size = (uint32_t)(bucket->at - bucket->last->text);
+    }
+    *(bucket->last != NULL ? &bucket->last->next : &bucket->first) = chunk;
+    bucket->last = chunk;
+    bucket->at = chunk->text;
+    bucket->room = room;
+    grouper->used += sizeof *chunk + room;
+    return true;
+}
+
+/* COPY_STEP bytes must be readable at `text`. */
+TPK_INLINE bool append(raw_grouper *grouper, line_bucket *bucket, const char *text, size_t size)
+{
+    if (size > bucket->room && !add_chunk(grouper, bucket, size)) {
+        return false;
+    }
+    if (size <= COPY_STEP && bucket->room >= COPY_STEP) {
+        memcpy(bucket->at, text, COPY_STEP);
+    } else {
+        memcpy(bucket->at, text, size);
+    }
+    bucket->at += size;
+    bucket->room -= size;
+    bucket->segment.size += (uint32_t)size;
+    return true;
+}
+
+static line_bucket *add_bucket(raw_grouper *grouper, uint64_t key)
+{
+    line_bucket *bucket = tpk_buffer_extend(&grouper->buckets, sizeof *bucket);
+    if (bucket == NULL ||
+        !tpk_map_put(&grouper->bucket_numbers, key, grouper->buckets.size / sizeof *bucket)) {
+        return NULL;
+    }
+    *bucket = (line_bucket){.segment.key = key};
+    grouper->used += 2 * sizeof *bucket + 4 * sizeof(tpk_map_entry);
+    return bucket;
+}
+
+static bool keep_cluster(raw_grouper *grouper, uint64_t key, const char *line)
+{
+    uint32_t ids[WARP_ID_COUNT + CLUSTER_ID_COUNT];
+    for (size_t i = 0; i < TPK_COUNT_OF(ids); i++) {
+        line = scan_number32(line, &ids[i]);
+    }
+    const uint32_t *id = ids + WARP_ID_COUNT;
+    const tpk_block block = {.cluster_id = {id[0], id[1], id[2]},
+                             .id_in_cluster = {id[3], id[4], id[5]},
+                             .rank_in_cluster = id[6]};
+    tpk_buffer text = {0};
+    tpk_put_cluster(&text, &block);
+    line_bucket *bucket =
+        tpk_buffer_reserve(&text, COPY_STEP) != NULL ? add_bucket(grouper, key) : NULL;
+    const bool kept = bucket != NULL && append(grouper, bucket, (const char *)text.data, text.size);
+    tpk_buffer_free(&text);
+    return kept;
+}
+
+TPK_INLINE line_bucket *bucket_for(raw_grouper *grouper, uint64_t key, const char *line)
+{
+    const uint64_t number = tpk_map_get(&grouper->bucket_numbers, key);
+    if (TPK_LIKELY(number > 0)) {
+        return (line_bucket *)grouper->buckets.data + number - 1;
+    }
+    const uint64_t block_key = key >> SLOT_BITS << SLOT_BITS;
+    if (grouper->header->grammar.hopper && tpk_map_get(&grouper->bucket_numbers, block_key) == 0 &&
+        !keep_cluster(grouper, block_key, line)) {
+        return NULL;
+    }
+    return add_bucket(grouper, key);
+}
+
+static bool note_role(raw_grouper *grouper, line_bucket *bucket, const raw_line *line)
+{
+    if (line->role == ROLE_ARRIVAL) {
+        return tpk_map_put(&grouper->arrivals, line->mbarrier, 1);
+    }
+    if (line->role == ROLE_PAIR_HALF) {
+        bucket->segment.pair_halves++;
+        return true;
+    }
+    if (bucket->waits == NULL || bucket->waits->mbarrier != line->mbarrier) {
+        wait_tally *wait = tpk_arena_take(&grouper->arena, sizeof *wait);
+        if (wait == NULL) {
+            return false;
+        }
+        *wait = (wait_tally){.next = bucket->waits, .mbarrier = line->mbarrier};
+        bucket->waits = wait;
+        grouper->used += sizeof *wait;
+    }
+    bucket->waits->count++;
+    return true;
+}
+
+static tpk_status refuse_line(const raw_grouper *grouper, const raw_line *line, tpk_error *error)
+{
+    const tpk_dim3 id = line->block;
+    const tpk_dim3 grid = grouper->header->kernel.grid;
+    if (id.x >= grid.x || id.y >= grid.y || id.z >= grid.z) {
+        return tpk_fail(error, TPK_ERROR_INPUT,
+                        "block %u,%u,%u lies outside the grid of (%u,%u,%u)", id.x, id.y, id.z,
+                        grid.x, grid.y, grid.z);
+    }
+    if (line->warp >= grouper->warps_per_block) {
+        return tpk_fail(error, TPK_ERROR_INPUT,
+                        "there is no warp %u in a block of %" PRIu64 " warps", line->warp,
+                        grouper->warps_per_block);
+    }
+    return tpk_fail(error, TPK_ERROR_UNSUPPORTED, "past the limit of %s in a raw kernel",
+                    grouper->arrivals.count > MOST_MBARRIERS ? "2^20 mbarriers" : "2^52 blocks");
+}
+
+tpk_status tpk_grouper_add(raw_grouper *grouper, const text_piece *piece, uint32_t *bad_line,
+                           tpk_error *error)
+{
+    const char *text = (const char *)piece->text.data;
+    const raw_line *lines = (const raw_line *)piece->raw_lines.data;
+    const size_t count = piece->raw_lines.size / sizeof *lines;
+    const bool keeps_ids = grouper->header->grammar.keeps_ids;
+    const tpk_dim3 grid = grouper->header->kernel.grid;
+    for (size_t i = 0; i < count; i++) {
+        const raw_line *line = &lines[i];
+        const uint64_t block = tpk_block_number(line->block, grid);
+        if (TPK_UNLIKELY(block >> (63 - SLOT_BITS) != 0 || line->warp >= grouper->warps_per_block ||
+                         grouper->arrivals.count > MOST_MBARRIERS)) {
+            *bad_line = line->line;
+            return refuse_line(grouper, line, error);
+        }
+        line_bucket *bucket =
+            bucket_for(grouper, (block << SLOT_BITS) + line->warp + 1, text + line->start);
+        const uint32_t start = keeps_ids ? line->start : line->body;
+        if (bucket == NULL || !append(grouper, bucket, text + start, line->end - start) ||
+            (line->role != ROLE_NONE && !note_role(grouper, bucket, line))) {
+            return tpk_fail_memory(error);
+        }
+        bucket->segment.line_count++;
+    }
+    return grouper->used >= grouper->run_size ? write_run(grouper, error) : TPK_OK;
+}
+
+tpk_status tpk_grouper_finish(raw_grouper *grouper, text_feed **feed, line_grammar *grammar,
+                              tpk_error *error)
+{
+    run_store *store = &grouper->store;
+    if (store->runs.size == 0) {
+        store->text.memory_limit = store->segments.memory_limit = SIZE_MAX;
+    }
+    TPK_TRY(write_run(grouper, error));
+    *grammar = grouper->header->grammar;
+    grammar->raw = false;
+    grammar->regrouped = true;
+    grammar->id_count = grammar->keeps_ids ? WARP_ID_COUNT : 0;
+    *feed = tpk_runs_merge(store, &grouper->header->kernel, &grouper->arrivals);
+    return *feed != NULL ? TPK_OK : tpk_fail_memory(error);
+}
+
+const tpk_map *tpk_grouper_arrivals(const raw_grouper *grouper)
+{
+    return &grouper->arrivals;
+}
+
+void tpk_grouper_destroy(raw_grouper *grouper)
+{
+    if (grouper == NULL) {
+        return;
+    }
+    tpk_buffer_free(&grouper->buckets);
+    tpk_map_free(&grouper->bucket_numbers);
+    tpk_arena_free(&grouper->arena);
+    tpk_map_free(&grouper->arrivals);
+    tpk_runs_free(&grouper->store);
+    free(grouper);
+}

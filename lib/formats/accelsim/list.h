@@ -1,0 +1,44 @@
+/* The command list: an application's copies and kernels, in order. */
+#ifndef TPK_ACCELSIM_LIST_H
+#define TPK_ACCELSIM_LIST_H
+
+#include "formats/accelsim/feed.h"
+#include "util/arena.h"
+#include "util/buffer.h"
+#include <tracepack/record.h>
+
+typedef struct list_entry {
+    tpk_record_type type; /* a copy, a command or a kernel */
+    uint32_t line;
+    const char *text; /* a kernel's file, a command's line, or what follows a copy's size */
+    uint64_t address, size;
+} list_entry;
+
+/* Zeroed, it is empty. */
+typedef struct command_list {
+    tpk_buffer entries;
+    tpk_arena strings;
+    uint64_t stored_size, text_size; /* of its file */
+} command_list;
+
+static inline size_t list_length(const command_list *list)
+{
+    return list->entries.size / sizeof(list_entry);
+}
+
+static inline list_entry *list_entry_at(const command_list *list, size_t index)
+{
+    return (list_entry *)list->entries.data + index;
+}
+
+bool tpk_list_recognize(tpk_bytes head);
+
+/* Appends the lines of a feed, and closes it. After a failure the list has the lines before it. */
+TPK_MUST_USE tpk_status tpk_list_read(command_list *list, text_feed *feed, tpk_error *error);
+
+/* Whether Accel-Sim, or a reader here, would take the line for a kernel or a copy. */
+bool tpk_list_line_is_special(const char *line);
+
+void tpk_list_free(command_list *list);
+
+#endif

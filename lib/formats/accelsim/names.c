@@ -1,0 +1,97 @@
+#include "formats/accelsim/names.h"
+
+#include <string.h>
+
+const char *const tpk_compression_suffixes[] = {".xz", ".gz", ".zst", ".bz2", NULL};
+
+const char *tpk_base_name(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return slash != NULL ? slash + 1 : path;
+}
+
+static bool ends_with(const char *name, size_t size, const char *suffix)
+{
+    const size_t suffix_size = strlen(suffix);
+    return size >= suffix_size && memcmp(name + size - suffix_size, suffix, suffix_size) == 0;
+}
+
+size_t tpk_unpacked_size(const char *name)
+{
+    const size_t size = strlen(name);
+    for (const char *const *suffix = tpk_compression_suffixes; *suffix != NULL; suffix++) {
+        if (ends_with(name, size, *suffix)) {
+            return size - strlen(*suffix);
+        }
+    }
+    return size;
+}
+
+kernel_form tpk_kernel_form(const char *name, size_t *stem)
+{
+    static const char *const suffixes[] = {
+        [FORM_GROUPED] = ".traceg", [FORM_TRACEZ] = ".tracez", [FORM_RAW] = ".trace"};
+    *stem = tpk_unpacked_size(name);
+    for (kernel_form form = FORM_GROUPED; form < FORM_NONE; form++) {
+        if (ends_with(name, *stem, suffixes[form])) {
+            *stem -= strlen(suffixes[form]);
+            return form;
+        }
+    }
+    return FORM_NONE;
+}
+
+tpk_bytes tpk_context_of(const char *path)
+{
+    const char *context = strstr(tpk_base_name(path), "ctx_0x");
+    return context != NULL ? (tpk_bytes){(const uint8_t *)context, strcspn(context, ".")}
+                           : (tpk_bytes){(const uint8_t *)"", 0};
+}
+
+bool tpk_is_grouped_list_name(const char *path)
+{
+    return ends_with(path, tpk_unpacked_size(path), ".g");
+}
+
+/* Backups, such as kernelslist.g.orig and kernelslist~, are no lists. */
+bool tpk_is_list_name(const char *path)
+{
+    const char *name = tpk_base_name(path);
+    const size_t size = tpk_unpacked_size(name) - (tpk_is_grouped_list_name(name) ? 2 : 0);
+    return strncmp(name, "kernelslist", strlen("kernelslist")) == 0 &&
+           strcspn(name, ".~") == size && name[size] != '~';
+}
+
+bool tpk_is_kernel_name(const char *path)
+{
+    size_t stem = 0;
+    return *tpk_base_name(path) != '.' && tpk_kernel_form(path, &stem) != FORM_NONE;
+}
+
+tpk_bytes tpk_folder_of(const char *path)
+{
+    return (tpk_bytes){(const uint8_t *)path, (size_t)(tpk_base_name(path) - path)};
+}
+
+static bool holds(tpk_bytes text, const char *part, size_t size)
+{
+    return memmem(text.data, text.size, part, size) != NULL;
+}
+
+bool tpk_may_pick(const char *wanted, tpk_bytes folder)
+{
+    const size_t own_folder = tpk_folder_of(wanted).size;
+    const char *name = wanted + own_folder;
+    const bool names_list = strncmp(name, "kernelslist", strlen("kernelslist")) == 0 ||
+                            strncmp(name, "ctx_", strlen("ctx_")) == 0 ||
+                            strncmp(name, "0x", strlen("0x")) == 0;
+    return holds(folder, wanted, names_list ? own_folder : strlen(wanted));
+}
+
+const char *tpk_without_dots(const char *path)
+{
+    while (path[0] == '.' && path[1] == '/') {
+        path += 2;
+    }
+    return path;
+}

@@ -1,0 +1,447 @@
+#include "formats/accelsim/piece.h"
+
+#include "util/error.h"
+
+enum {
+    SHORTEST_LINE = sizeof "0 0 0 A 0 0", /* with its line feed */
+    MOST_CANDIDATES = 32,
+    LONGEST_LEAD = 48
+};
+
+typedef struct piece_parser {
+    line_parser fields;
+    text_piece *piece;
+    const char *end;
+    line_shape *previous;
+    /* The ids that the last line started with, which the next one is likely to repeat. */
+    const char *lead;
+    size_t lead_size;
+    const tpk_gpu_extra *core;
+} piece_parser;
+
+static const struct {
+    const char *start;
+    mark_kind kind;
+    uint64_t limit; /* of its number; 0 if it has three or none */
+    const char *expected;
+} structure_lines[] = {
+    {"warp =", MARK_WARP, MAX_WARPS_PER_BLOCK - 1, "a warp number below 1024"},
+    {"insts =", MARK_COUNT, INT64_MAX, "an instruction count"},
+    {"#BEGIN_TB", MARK_BEGIN, 0, NULL},
+    {"#END_TB", MARK_END, 0, NULL},
+    {"thread block =", MARK_BLOCK, 0, "a block id like 1,0,0"},
+    {"cluster id =", MARK_CLUSTER_ID, 0, "a cluster id like 1,0,0"},
+    {"cluster cta =", MARK_CLUSTER_CTA, 0, "a block id like 1,0,0"},
+    {"cluster rank =", MARK_CLUSTER_RANK, UINT32_MAX, "a rank"},
+    {"skipped =", MARK_DROPPED, INT64_MAX, "an instruction count"},
+};
+
+uint32_t tpk_mbarrier_of(const tpk_gpu_inst *inst)
+{
+    return inst->op->flags & TPK_OP_TMA ? inst->extra->tma.mbarrier : (uint32_t)inst->base;
+}
+
+static void add_mark(text_piece *piece, text_mark mark)
+{
+    mark.line = piece->line_count;
+    tpk_put_bytes(&piece->marks, &mark, sizeof mark);
+}
+
+static tpk_gpu_extra *keep_extra(piece_parser *parser, const tpk_gpu_extra *extra)
+{
+    tpk_gpu_extra *kept = tpk_arena_take(parser->fields.arena, sizeof *kept);
+    if (kept == NULL) {
+        parser->fields.expected = NULL;
+        return NULL;
+    }
+    *kept = *extra;
+    return kept;
+}
+
+static const char *match_open_end(piece_parser *parser, const line_shape *shape, const char *at,
+                                  tpk_gpu_inst *inst)
+{
+    const uint32_t decided = TPK_OP_VALUES | TPK_OP_TRAILING_TEXT | OP_END_SPACES_MASK;
+    uint32_t flags = shape->op.flags & TPK_OP_VALUES;
+    at = skip_blanks(at);
+    if (flags == 0 && (*at == 'V' || memcmp(at, "NoVal", 5) == 0)) {
+        return NULL;
+    }
+    tpk_gpu_extra extra = inst->extra != NULL ? *inst->extra : (tpk_gpu_extra){0};
+    at = tpk_parse_line_end(&parser->fields, at, &shape->op, &flags, &extra);
+    if (at == NULL || flags != (shape->op.flags & decided)) {
+        return NULL;
+    }
+    inst->extra = keep_extra(parser, &extra);
+    return inst->extra != NULL ? at : NULL;
+}
+
+static const char *match_rest(piece_parser *parser, const line_shape *shape, const char *at,
+                              tpk_gpu_inst *inst)
+{
+    const uint32_t flags = shape->op.flags;
+    if (!rest_fits(at, shape->text, shape->head_size, HEAD_WINDOW)) {
+        return NULL;
+    }
+    at += shape->head_size;
+    if (flags & TPK_OP_MEMORY) {
+        uint32_t found = 0;
+        at = parse_addresses(&parser->fields, at, inst, &found);
+        if (at == NULL || found != (flags & OP_ADDRESS_FLAGS) || !tail_fits(shape, at)) {
+            return NULL;
+        }
+        at += shape->tail_size;
+    }
+    if (TPK_UNLIKELY(flags & (TPK_OP_VALUES | TPK_OP_TRAILING_TEXT))) {
+        return match_open_end(parser, shape, at, inst);
+    }
+    return at;
+}
+
+/* If the line has this shape, fills in the instruction and returns the next line. */
+TPK_INLINE const char *match(piece_parser *parser, const line_shape *shape, const char *at,
+                             tpk_gpu_inst *inst)
+{
+    if (shape == NULL || !head_window_fits(shape, at)) {
+        return NULL;
+    }
+    const uint64_t digits = tpk_load64(at + shape->mask_at);
+    uint32_t mask = UINT32_MAX;
+    if (digits != EACH_BYTE('f')) {
+        if (TPK_UNLIKELY(other_than_hex(digits) != 0)) {
+            return NULL;
+        }
+        mask = hex_value(digits);
+    }
+    *inst = (tpk_gpu_inst){.op = &shape->op, .mask = mask, .extra = parser->core};
+    return shape->head_is_all ? at + shape->head_size : match_rest(parser, shape, at, inst);
+}
+
+static void follow(piece_parser *parser, line_shape *shape)
+{
+    line_shape *previous = parser->previous;
+    if (shape->head_size > 0 && previous->next[0] != shape) {
+        previous->next[1] = previous->next[0];
+        previous->next[0] = shape;
+    }
+    parser->previous = shape;
+}
+
+static const char *match_any(piece_parser *parser, const char *head, tpk_gpu_inst *inst)
+{
+    line_shape *shape = parser->previous->next[1];
+    const char *after = parser->fields.grammar->raw ? NULL : match(parser, shape, head, inst);
+    if (after == NULL) {
+        shape = tpk_shapes_at(parser->piece->shapes, parser->fields.grammar, head);
+    }
+    for (unsigned tries = 0; after == NULL; tries++) {
+        if (shape == NULL || shape->head_size == 0 || tries == MOST_CANDIDATES) {
+            return NULL;
+        }
+        after = match(parser, shape, head, inst);
+        shape = after != NULL ? shape : shape->same_place;
+    }
+    follow(parser, shape);
+    return after;
+}
+
+static const char *parse_new(piece_parser *parser, const char *body, tpk_gpu_inst *inst)
+{
+    parsed_line line;
+    const char *after = tpk_parse_line(&parser->fields, body, &line);
+    if (after == NULL) {
+        return NULL;
+    }
+    line_shape *shape = tpk_shapes_add(parser->piece->shapes, parser->fields.grammar, &line);
+    if (shape == NULL) {
+        return tpk_line_reject(&parser->fields, body, NULL);
+    }
+    follow(parser, shape);
+    *inst = line.inst;
+    inst->op = &shape->op;
+    if (line.op.flags & TPK_OP_EXTRA) {
+        inst->extra = keep_extra(parser, &line.extra);
+        return inst->extra != NULL ? after : NULL;
+    }
+    return after;
+}
+
+/* Returns where the head starts; NULL if the line has no core ids, as a marker does not. */
+static const char *scan_core(piece_parser *parser, const char *at)
+{
+    tpk_gpu_extra core = {0};
+    at = scan_number32(at, &core.sm_id);
+    at = at != NULL ? scan_number32(at, &core.warp_slot) : NULL;
+    parser->core = at != NULL ? keep_extra(parser, &core) : NULL;
+    return parser->core != NULL ? at : NULL;
+}
+
+TPK_INLINE const char *parse_ids(piece_parser *parser, const char *at, tpk_dim3 *block,
+                                 uint32_t *warp)
+{
+    uint32_t ids[WARP_ID_COUNT + CLUSTER_ID_COUNT] = {0};
+    for (unsigned i = 0; i < parser->fields.grammar->id_count; i++) {
+        const char *after = scan_number32(at, &ids[i]);
+        if (TPK_UNLIKELY(after == NULL)) {
+            return tpk_line_reject(&parser->fields, at,
+                                   i < WARP_ID_COUNT ? "a block or warp id" : "a cluster id");
+        }
+        at = after;
+    }
+    *block = (tpk_dim3){ids[0], ids[1], ids[2]};
+    *warp = ids[3];
+    return at;
+}
+
+/* A line that is not what the one before it predicted. */
+static const char *parse_unforeseen(piece_parser *parser, const char *at, tpk_gpu_inst *inst)
+{
+    const line_grammar *grammar = parser->fields.grammar;
+    const char *body = at;
+    tpk_dim3 block = {0};
+    uint32_t warp = 0;
+    if (grammar->id_count > 0 && (body = parse_ids(parser, at, &block, &warp)) == NULL) {
+        return NULL;
+    }
+    const char *head = grammar->core ? scan_core(parser, body) : body;
+    const char *after = head != NULL ? match(parser, parser->previous->next[0], head, inst) : NULL;
+    if (after != NULL) {
+        parser->previous = parser->previous->next[0];
+    } else {
+        after = head != NULL ? match_any(parser, head, inst) : NULL;
+        after = after != NULL ? after : parse_new(parser, body, inst);
+    }
+    if (after != NULL && grammar->id_count > 0) {
+        add_mark(parser->piece, (text_mark){.kind = MARK_IDS, .id = block, .number = warp});
+    }
+    parser->lead = at;
+    parser->lead_size = head != NULL ? (size_t)(head - at) : SIZE_MAX;
+    return after;
+}
+
+/* Takes lines for as long as each is the one that followed the line before it last time. */
+TPK_INLINE size_t match_run(piece_parser *parser, const char **position, tpk_gpu_inst *insts,
+                            size_t lead_size)
+{
+    const char *at = *position;
+    line_shape *previous = parser->previous;
+    tpk_gpu_inst *inst = insts;
+    while (at < parser->end && (lead_size == 0 || memcmp(at, parser->lead, lead_size) == 0)) {
+        line_shape *shape = previous->next[0];
+        const char *after = match(parser, shape, at + lead_size, inst);
+        if (after == NULL) {
+            break;
+        }
+        at = after;
+        previous = shape;
+        inst++;
+    }
+    *position = at;
+    parser->previous = previous;
+    return (size_t)(inst - insts);
+}
+
+TPK_CLONED static size_t match_foreseen(piece_parser *parser, const char **at, tpk_gpu_inst *insts)
+{
+    if (parser->lead_size == 0) {
+        return match_run(parser, at, insts, 0);
+    }
+    return parser->lead_size <= LONGEST_LEAD ? match_run(parser, at, insts, parser->lead_size) : 0;
+}
+
+static void add_insts(text_piece *piece, size_t count)
+{
+    text_mark *last = piece->marks.size > 0
+                          ? (text_mark *)(piece->marks.data + piece->marks.size - sizeof *last)
+                          : NULL;
+    if (last != NULL && last->kind == MARK_INSTS &&
+        last->line + last->number == piece->line_count) {
+        last->number += count;
+    } else {
+        add_mark(piece, (text_mark){.kind = MARK_INSTS, .number = count});
+    }
+    piece->insts.size += count * sizeof(tpk_gpu_inst);
+    piece->line_count += (uint32_t)count;
+}
+
+static const char *parse_structure(piece_parser *parser, const char *at)
+{
+    const size_t kinds = TPK_COUNT_OF(structure_lines) - !parser->fields.grammar->regrouped;
+    for (size_t i = 0; i < kinds; i++) {
+        const char *start = structure_lines[i].start;
+        const char *value = (*at | 0x20) == *start ? tpk_scan_text(at, start) : NULL;
+        if (value == NULL) {
+            continue;
+        }
+        text_mark mark = {.kind = structure_lines[i].kind};
+        const char *expected = structure_lines[i].expected;
+        const uint64_t limit = structure_lines[i].limit;
+        const char *after = limit > 0          ? scan_number(value, limit, &mark.number)
+                            : expected != NULL ? tpk_scan_dim3(value, &mark.id)
+                                               : value;
+        if (after == NULL || *after != '\n') {
+            return after == NULL ? tpk_line_reject(&parser->fields, value, expected)
+                                 : tpk_line_reject(&parser->fields, after, "the end of the line");
+        }
+        add_mark(parser->piece, mark);
+        return after + 1;
+    }
+    if (*at != '#') {
+        return tpk_line_reject(&parser->fields, at, "an instruction, a warp or a block");
+    }
+    add_mark(parser->piece, (text_mark){.kind = MARK_COMMENT});
+    return next_line(at, parser->end);
+}
+
+static bool starts_instruction(const char *at)
+{
+    return is_digit(*at) || ((unsigned char)((*at | 0x20) - 'a') < 6 && (at[1] | 0x20) != 'l');
+}
+
+static const char *last_line(const char *start, const char *end)
+{
+    const char *line_feed = memrchr(start, '\n', (size_t)(end - 1 - start));
+    return line_feed != NULL ? line_feed + 1 : start;
+}
+
+static bool fail_cut(text_piece *piece)
+{
+    piece->status = tpk_fail(&piece->error, TPK_ERROR_INPUT,
+                             "the file is truncated: it ends in the middle of an instruction");
+    piece->error_lacks_place = true;
+    return true;
+}
+
+/* False if the field parser has a failure to report. */
+static bool parse_grouped(piece_parser *parser, const char *at)
+{
+    text_piece *piece = parser->piece;
+    const char *last = piece->unterminated ? last_line(at, parser->end) : parser->end;
+    const bool cut = piece->unterminated && starts_instruction(skip_blanks(last));
+    parser->end = cut ? last : parser->end;
+    const size_t most = (size_t)(parser->end - at) / SHORTEST_LINE + 1;
+    if (tpk_buffer_reserve(&piece->insts, most * sizeof(tpk_gpu_inst)) == NULL) {
+        return true;
+    }
+    while (at < parser->end) {
+        at = skip_blanks(at);
+        if (!starts_instruction(at)) {
+            at = *at == '\n' ? at + 1 : parse_structure(parser, at);
+            if (at == NULL) {
+                return false;
+            }
+            piece->line_count++;
+            continue;
+        }
+        tpk_gpu_inst *insts = (tpk_gpu_inst *)(piece->insts.data + piece->insts.size);
+        at = parse_unforeseen(parser, at, insts);
+        if (at == NULL) {
+            return false;
+        }
+        add_insts(piece, 1 + match_foreseen(parser, &at, insts + 1));
+    }
+    return !cut || fail_cut(piece);
+}
+
+/* Whether a last line without a line feed lacks no more than that, and perhaps its last space. */
+static bool looks_whole(const line_grammar *grammar, const tpk_gpu_op *op, const char *end)
+{
+    const uint32_t varying = TPK_OP_MEMORY | TPK_OP_TMA | TPK_OP_VALUES | TPK_OP_TRAILING_TEXT;
+    const bool last_field_ends = is_blank(end[-2]) || grammar->stripped;
+    return op->immediate_count >= grammar->least_immediates &&
+           ((op->flags & varying) == 0 ||
+            (last_field_ends && (op->flags & TPK_OP_TRAILING_TEXT) == 0));
+}
+
+TPK_INLINE const char *parse_raw_line(piece_parser *parser, const char *at, raw_line *line)
+{
+    const line_grammar *grammar = parser->fields.grammar;
+    const char *text = (const char *)parser->piece->text.data;
+    const char *body = parse_ids(parser, at, &line->block, &line->warp);
+    if (body == NULL) {
+        return NULL;
+    }
+    tpk_gpu_inst inst;
+    const char *head = grammar->core ? scan_core(parser, body) : body;
+    const char *after = head != NULL ? match_any(parser, head, &inst) : NULL;
+    after = after != NULL ? after : parse_new(parser, body, &inst);
+    if (after != NULL) {
+        line->start = (uint32_t)(at - text);
+        line->body = (uint32_t)(body - text);
+        line->end = (uint32_t)(after - text);
+        line->role = parser->previous->role;
+        line->mbarrier = line->role != ROLE_NONE ? tpk_mbarrier_of(&inst) : 0;
+    }
+    return after;
+}
+
+static bool parse_raw(piece_parser *parser, const char *at)
+{
+    text_piece *piece = parser->piece;
+    for (; at < parser->end; piece->line_count++) {
+        at = skip_blanks(at);
+        if (*at == '\n' || *at == '#') {
+            if (*at == '#') {
+                add_mark(piece, (text_mark){.kind = MARK_COMMENT});
+            }
+            at = next_line(at, parser->end);
+            continue;
+        }
+        raw_line line = {.line = piece->line_count};
+        at = parse_raw_line(parser, at, &line);
+        if (at == NULL) {
+            return false;
+        }
+        if (at == parser->end && piece->unterminated &&
+            !looks_whole(&piece->grammar, &parser->previous->op, at)) {
+            return fail_cut(piece);
+        }
+        tpk_put_bytes(&piece->raw_lines, &line, sizeof line);
+    }
+    return true;
+}
+
+void tpk_piece_parse(text_piece *piece)
+{
+    if (piece->body >= piece->text.size) {
+        return;
+    }
+    const char *text = (const char *)piece->text.data;
+    line_shape start = {0};
+    piece_parser parser = {.fields = {.grammar = &piece->grammar, .arena = &piece->arena},
+                           .piece = piece,
+                           .end = text + piece->text.size,
+                           .previous = &start};
+    if (!(piece->grammar.raw ? parse_raw : parse_grouped)(&parser, text + piece->body)) {
+        piece->status = tpk_line_error(&parser.fields, &piece->error);
+        piece->error_lacks_place = true;
+    }
+    if (piece->marks.failed || piece->insts.failed || piece->raw_lines.failed) {
+        piece->marks.size = piece->raw_lines.size = 0;
+        piece->status = tpk_fail_memory(&piece->error);
+    }
+}
+
+void tpk_piece_reset(text_piece *piece)
+{
+    tpk_header_free(piece->header);
+    tpk_shapes_release(piece->shapes);
+    tpk_arena_reset(&piece->arena);
+    piece->header = NULL;
+    piece->shapes = NULL;
+    piece->text.size = piece->marks.size = piece->insts.size = piece->raw_lines.size = 0;
+    piece->body = 0;
+    piece->line_count = 0;
+    piece->unterminated = piece->ends_kernel = piece->ends_text = piece->error_lacks_place = false;
+    piece->status = TPK_OK;
+}
+
+void tpk_piece_free(text_piece *piece)
+{
+    tpk_piece_reset(piece);
+    tpk_arena_free(&piece->arena);
+    tpk_buffer_free(&piece->text);
+    tpk_buffer_free(&piece->marks);
+    tpk_buffer_free(&piece->insts);
+    tpk_buffer_free(&piece->raw_lines);
+}

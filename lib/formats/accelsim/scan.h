@@ -1,0 +1,173 @@
+/* Reading fields from lines. The text must end in a line feed, with TEXT_SLACK zero bytes after it.
+ * A scan_ call returns where the next field or the line feed is, or NULL if the text does not fit.
+ */
+#ifndef TPK_ACCELSIM_SCAN_H
+#define TPK_ACCELSIM_SCAN_H
+
+#include "util/bits.h"
+#include <tracepack/gpu.h>
+
+enum { TEXT_SLACK = 256 };
+
+#define EACH_BYTE(value) (UINT64_C(0x0101010101010101) * (value))
+
+TPK_INLINE bool is_blank(char c)
+{
+    return c == ' ' || c == '\t' || c == '\r';
+}
+
+TPK_INLINE bool is_digit(char c)
+{
+    return (unsigned char)(c - '0') < 10;
+}
+
+TPK_INLINE bool is_letter(char c)
+{
+    return (unsigned char)((c | 0x20) - 'a') < 26;
+}
+
+TPK_INLINE bool starts_hex(const char *at)
+{
+    return at[0] == '0' && (at[1] | 0x20) == 'x';
+}
+
+TPK_INLINE const char *skip_blanks(const char *at)
+{
+    while (is_blank(*at)) {
+        at++;
+    }
+    return at;
+}
+
+TPK_INLINE const char *end_of_field(const char *at)
+{
+    while (!is_blank(*at) && *at != '\n') {
+        at++;
+    }
+    return at;
+}
+
+TPK_INLINE const char *next_field(const char *at)
+{
+    return skip_blanks(end_of_field(at));
+}
+
+TPK_INLINE const char *next_line(const char *at, const char *end)
+{
+    return (const char *)memchr(at, '\n', (size_t)(end - at)) + 1;
+}
+
+TPK_INLINE const char *trim_end(const char *start, const char *end)
+{
+    while (end > start && is_blank(end[-1])) {
+        end--;
+    }
+    return end;
+}
+
+/* Requires a field to end here. `at` may be NULL. */
+TPK_INLINE const char *scan_gap(const char *at)
+{
+    if (TPK_UNLIKELY(at == NULL)) {
+        return NULL;
+    }
+    if (TPK_LIKELY(at[0] == ' ' && at[1] > ' ')) {
+        return at + 1;
+    }
+    return is_blank(*at) || *at == '\n' ? skip_blanks(at) : NULL;
+}
+
+/* The digits calls stop right after the last digit. */
+const char *tpk_scan_long_digits(const char *at, uint64_t *value);
+
+TPK_INLINE const char *scan_digits(const char *at, uint64_t *value)
+{
+    uint64_t digits = tpk_load64(at) ^ EACH_BYTE('0');
+    const uint64_t others = ((digits + EACH_BYTE(0x76)) | digits) & EACH_BYTE(0x80);
+    if (TPK_UNLIKELY(others == 0 || (others & 0x80) != 0)) {
+        return tpk_scan_long_digits(at, value);
+    }
+    const unsigned count = (unsigned)__builtin_ctzll(others) / 8;
+    digits <<= 64 - 8 * count;
+    digits = (digits * (1 + (10 << 8)) >> 8) & 0x00ff00ff00ff00ffU;
+    digits = (digits * (1 + (100 << 16)) >> 16) & 0x0000ffff0000ffffU;
+    *value = digits * (1 + (UINT64_C(10000) << 32)) >> 32;
+    return at + count;
+}
+
+/* The top bit of each byte that is no hex digit; exact up to and including the first. */
+TPK_INLINE uint64_t other_than_hex(uint64_t text)
+{
+    const uint64_t lower = text | EACH_BYTE(0x20);
+    const uint64_t digits = (text + EACH_BYTE(0x80 - '0')) & ~(text + EACH_BYTE(0x7f - '9'));
+    const uint64_t letters = (lower + EACH_BYTE(0x80 - 'a')) & ~(lower + EACH_BYTE(0x7f - 'f'));
+    return (~(digits | letters) | text) & EACH_BYTE(0x80);
+}
+
+/* Eight characters as hex. One that is no digit spoils only its own place. */
+TPK_INLINE uint32_t hex_value(uint64_t text)
+{
+    uint64_t value = __builtin_bswap64(text);
+    value = ((value & EACH_BYTE(0x0f)) + 9 * ((value >> 6) & EACH_BYTE(1))) & EACH_BYTE(0x0f);
+    value = (value | (value >> 4)) & 0x00ff00ff00ff00ffU;
+    value = (value | (value >> 8)) & 0x0000ffff0000ffffU;
+    return (uint32_t)(value | (value >> 16));
+}
+
+/* At most 16 digits. */
+TPK_INLINE const char *scan_hex_digits(const char *at, uint64_t *value)
+{
+    const uint64_t first = tpk_load64(at);
+    const uint64_t first_others = other_than_hex(first);
+    if (first_others != 0) {
+        const unsigned count = (unsigned)__builtin_ctzll(first_others) / 8;
+        *value = (uint64_t)hex_value(first) >> (32 - 4 * count);
+        return count > 0 ? at + count : NULL;
+    }
+    const uint64_t second = tpk_load64(at + 8);
+    const uint64_t others = other_than_hex(second);
+    const unsigned count = others != 0 ? (unsigned)__builtin_ctzll(others) / 8 : 8;
+    *value = ((uint64_t)hex_value(first) << 32 | hex_value(second)) >> (32 - 4 * count);
+    return at + 8 + count;
+}
+
+TPK_INLINE const char *scan_number(const char *at, uint64_t limit, uint64_t *value)
+{
+    at = scan_gap(scan_digits(at, value));
+    return at != NULL && *value <= limit ? at : NULL;
+}
+
+TPK_INLINE const char *scan_number32(const char *at, uint32_t *value)
+{
+    uint64_t wide = 0;
+    at = scan_number(at, UINT32_MAX, &wide);
+    *value = (uint32_t)wide;
+    return at;
+}
+
+TPK_INLINE const char *scan_signed(const char *at, int64_t *value)
+{
+    const uint64_t negative = *at == '-';
+    uint64_t size = 0;
+    at = scan_number(at + negative, INT64_MAX + negative, &size);
+    *value = (int64_t)((size ^ (0 - negative)) + negative);
+    return at;
+}
+
+/* With or without "0x". */
+TPK_INLINE const char *scan_hex(const char *at, uint64_t *value)
+{
+    return scan_gap(scan_hex_digits(starts_hex(at) ? at + 2 : at, value));
+}
+
+/* Passes over `text`, in any letter case, and the blanks after it. A space in it stands for any
+ * number of blanks. `at` may be NULL. */
+const char *tpk_scan_text(const char *at, const char *text);
+
+/* "x,y,z", with or without brackets. */
+const char *tpk_scan_dim3(const char *at, tpk_dim3 *value);
+
+/* Passes over a byte order mark. */
+tpk_bytes tpk_skip_mark(tpk_bytes text);
+
+#endif

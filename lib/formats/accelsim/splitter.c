@@ -1,0 +1,194 @@
+#include "formats/accelsim/splitter.h"
+
+#include "util/error.h"
+#include <stdlib.h>
+
+/* Text and instructions of this much stay in the processor's cache. */
+enum { PIECE_SIZE = 256 << 10 };
+
+static void close_feed(text_splitter *splitter)
+{
+    if (splitter->feed != NULL) {
+        splitter->feed->close(splitter->feed);
+        splitter->feed = NULL;
+    }
+}
+
+static tpk_status read_more(text_splitter *splitter, tpk_buffer *text, size_t wanted,
+                            tpk_error *error)
+{
+    uint8_t *room = tpk_buffer_reserve(text, wanted + 1 + TEXT_SLACK);
+    if (room == NULL) {
+        return tpk_fail_memory(error);
+    }
+    text_feed *feed = splitter->feed;
+    if (feed == NULL || wanted == 0) {
+        return TPK_OK;
+    }
+    size_t size = 0;
+    const tpk_status status = feed->read(feed, room, wanted, &size, error);
+    text->size += size;
+    splitter->text_read += size;
+    splitter->stored_read = feed->stored_read;
+    splitter->cheap = feed->cheap;
+    if (status != TPK_OK || size < wanted) {
+        close_feed(splitter);
+    }
+    if (status != TPK_OK) {
+        splitter->failure = malloc(sizeof *error);
+        if (splitter->failure == NULL) {
+            return status;
+        }
+        *splitter->failure = *error;
+    }
+    return TPK_OK;
+}
+
+static const char *start_of(const text_piece *piece)
+{
+    return (const char *)tpk_skip_mark((tpk_bytes){piece->text.data, piece->text.size}).data;
+}
+
+/* The end of the last whole line. At the end of the input, that is given its line feed. */
+static const char *end_of_lines(const text_splitter *splitter, text_piece *piece)
+{
+    tpk_buffer *text = &piece->text;
+    const char *start = start_of(piece);
+    const char *end = (const char *)text->data + text->size;
+    if (splitter->feed == NULL && splitter->failure == NULL && end > start && end[-1] != '\n') {
+        text->data[text->size++] = '\n';
+        piece->unterminated = true;
+        return end + 1;
+    }
+    const char *line_feed = memrchr(start, '\n', (size_t)(end - start));
+    return line_feed != NULL ? line_feed + 1 : start;
+}
+
+static tpk_status fail_here(text_piece *piece, tpk_status status)
+{
+    piece->error_lacks_place = true;
+    return status;
+}
+
+/* Reads until there is a whole line after any header, and finds where the whole lines end. */
+static tpk_status read_lines(text_splitter *splitter, text_piece *piece, const char **body,
+                             const char **end)
+{
+    tpk_buffer *text = &piece->text;
+    tpk_error *error = &piece->error;
+    tpk_put_bytes(text, splitter->carry.data, splitter->carry.size);
+    splitter->carry.size = 0;
+    for (size_t wanted = text->size < PIECE_SIZE ? PIECE_SIZE - text->size : 0;;
+         wanted = PIECE_SIZE) {
+        TPK_TRY(read_more(splitter, text, wanted, error));
+        *end = end_of_lines(splitter, piece);
+        *body =
+            splitter->in_body ? (const char *)text->data : tpk_header_end(start_of(piece), *end);
+        const char *limit = (const char *)text->data + text->size;
+        const size_t first_size = (size_t)((*body < *end ? next_line(*body, *end) : limit) - *body);
+        if (*body - (const char *)text->data > MAX_HEADER_SIZE) {
+            return fail_here(piece, tpk_fail(error, TPK_ERROR_UNSUPPORTED,
+                                             "the header is longer than the limit of 1 MiB"));
+        }
+        if (first_size > MAX_LINE_SIZE) {
+            return fail_here(piece, tpk_fail(error, TPK_ERROR_UNSUPPORTED,
+                                             "the line is longer than the limit of 2 MiB"));
+        }
+        if (*body < *end || splitter->feed == NULL) {
+            return TPK_OK;
+        }
+    }
+}
+
+/* Few lines have a 'k', so this takes next to no time. */
+static const char *find_next_header(const char *at, const char *end, bool may_start_here)
+{
+    const char *start = at;
+    static const char first_key[] = "-kernel name";
+    while ((at = memchr(at, 'k', (size_t)(end - at))) != NULL) {
+        const char *line = at++ - 1;
+        const bool starts_line = line > start ? line[-1] == '\n' : line == start && may_start_here;
+        if (starts_line && (size_t)(end - line) >= sizeof first_key &&
+            memcmp(line, first_key, sizeof first_key - 1) == 0) {
+            return line;
+        }
+    }
+    return NULL;
+}
+
+static tpk_status read_header(text_splitter *splitter, text_piece *piece, const char *body,
+                              const char *end)
+{
+    tpk_error *error = &piece->error;
+    const char *start = start_of(piece);
+    if (body == end && splitter->failure != NULL) {
+        *error = *splitter->failure;
+        return error->status;
+    }
+    if (start == end) {
+        return tpk_fail(error, TPK_ERROR_INPUT, "%s: the file is empty", splitter->name);
+    }
+    const tpk_status status =
+        tpk_header_parse(start, body, end, &piece->header, &piece->line_count, error);
+    if (status != TPK_OK) {
+        return fail_here(piece, status);
+    }
+    piece->line_count = piece->header->line_count;
+    splitter->grammar = piece->header->grammar;
+    return TPK_OK;
+}
+
+static tpk_status split(text_splitter *splitter, text_piece *piece)
+{
+    const char *body = NULL;
+    const char *end = NULL;
+    TPK_TRY(read_lines(splitter, piece, &body, &end));
+    tpk_buffer *text = &piece->text;
+    const char *data = (const char *)text->data;
+    const char *next_kernel = NULL;
+    if (splitter->many_kernels) {
+        next_kernel =
+            find_next_header(splitter->in_body ? data : start_of(piece), end, splitter->in_body);
+    }
+    if (next_kernel != NULL) {
+        text->size -= piece->unterminated;
+        piece->unterminated = false;
+        end = next_kernel;
+        body = body < end ? body : end;
+    }
+    tpk_put_bytes(&splitter->carry, end, (size_t)(data + text->size - end));
+    if (splitter->carry.failed) {
+        return tpk_fail_memory(&piece->error);
+    }
+    text->size = (size_t)(end - data);
+    memset(text->data + text->size, 0, TEXT_SLACK);
+    if (!splitter->in_body) {
+        TPK_TRY(read_header(splitter, piece, body, end));
+    }
+    piece->body = (size_t)(body - data);
+    piece->grammar = splitter->grammar;
+    splitter->in_body = next_kernel == NULL;
+    piece->ends_text = splitter->feed == NULL && next_kernel == NULL;
+    piece->ends_kernel = piece->ends_text || next_kernel != NULL;
+    return TPK_OK;
+}
+
+void tpk_splitter_next(text_splitter *splitter, text_piece *piece)
+{
+    piece->status = split(splitter, piece);
+    if (piece->status != TPK_OK) {
+        piece->text.size = 0;
+        piece->ends_text = true;
+    } else if (piece->ends_text && splitter->failure != NULL) {
+        piece->error = *splitter->failure;
+        piece->status = piece->error.status;
+    }
+    splitter->ended = piece->ends_text;
+}
+
+void tpk_splitter_free(text_splitter *splitter)
+{
+    close_feed(splitter);
+    tpk_buffer_free(&splitter->carry);
+    free(splitter->failure);
+}
