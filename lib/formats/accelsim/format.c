@@ -1,6 +1,7 @@
 #include "formats/accelsim/header.h"
 #include "formats/accelsim/list.h"
 #include "formats/accelsim/names.h"
+#include "formats/accelsim/sink.h"
 #include "formats/accelsim/source.h"
 #include "formats/accelsim/tracez.h"
 
@@ -28,6 +29,8 @@ const tpk_format tpk_format_accelsim = {
     .settings = settings,
     .recognize = recognize_accelsim,
     .open_source = tpk_accelsim_open_source,
+    .open_sink = tpk_accelsim_open_sink,
+    .open_text_sink = tpk_accelsim_open_text_sink,
 };
 
 const tpk_format tpk_format_tracez = {
@@ -35,4 +38,5 @@ const tpk_format tpk_format_tracez = {
     .settings = settings,
     .recognize = recognize_tracez,
     .open_source = tpk_accelsim_open_source,
+    .open_sink = tpk_tracez_open_sink,
 };

@@ -437,3 +437,21 @@ void tpk_header_print(tpk_buffer *text, const tpk_kernel *kernel, bool grouped)
     }
     put_text(text, grouped && (kernel->layout & LAYOUT_SHORT_GAP) == 0 ? "\n\n" : "\n");
 }
+
+void tpk_header_set_grid(tpk_buffer *text, tpk_dim3 grid)
+{
+    static const char start[] = "-grid dim = ";
+    const tpk_kernel kernel = {.grid = grid};
+    tpk_buffer changed = {.failed = text->failed};
+    const char *end = (const char *)text->data + text->size;
+    for (const char *at = (const char *)text->data; at < end && !changed.failed;
+         at = next_line(at, end)) {
+        if ((size_t)(end - at) >= sizeof start && starts_with_text(at, start)) {
+            print_property(&changed, &kernel, (tpk_property){keys[KEY_GRID].key, NULL});
+        } else {
+            tpk_put_bytes(&changed, at, (size_t)(next_line(at, end) - at));
+        }
+    }
+    tpk_buffer_free(text);
+    *text = changed;
+}

@@ -32,6 +32,9 @@ void tpk_header_free(kernel_header *header);
  */
 void tpk_header_print(tpk_buffer *text, const tpk_kernel *kernel, bool grouped);
 
+/* Replaces the grid in a buffer that holds just a printed header. */
+void tpk_header_set_grid(tpk_buffer *text, tpk_dim3 grid);
+
 /* What a header says of the lines after it. */
 typedef struct header_claims {
     uint32_t version;

@@ -2,14 +2,8 @@
 #ifndef TPK_ACCELSIM_KERNEL_WRITER_H
 #define TPK_ACCELSIM_KERNEL_WRITER_H
 
-#include "io/format.h"
-#include "util/buffer.h"
-
-/* Where a kernel's bytes go. */
-typedef struct byte_target {
-    tpk_status (*put)(void *context, const void *data, size_t size, tpk_error *error);
-    void *context;
-} byte_target;
+#include "formats/accelsim/stash.h"
+#include <tracepack/record.h>
 
 /* A writer's state starts with this. */
 typedef struct kernel_writer {
@@ -26,12 +20,5 @@ typedef struct kernel_writer {
 /* NULL if out of memory. */
 kernel_writer *tpk_text_writer_create(byte_target target, const char *temp_dir);
 kernel_writer *tpk_tracez_writer_create(byte_target target, const char *temp_dir);
-
-tpk_status tpk_accelsim_open_sink(const char *path, const tpk_write_options *options,
-                                  tpk_sink **sink, tpk_error *error);
-tpk_status tpk_tracez_open_sink(const char *path, const tpk_write_options *options, tpk_sink **sink,
-                                tpk_error *error);
-tpk_status tpk_accelsim_open_text_sink(tpk_output *output, const tpk_write_options *options,
-                                       tpk_sink **sink, tpk_error *error);
 
 #endif

@@ -184,3 +184,21 @@ void tpk_stash_reader_free(stash_reader *reader)
 {
     tpk_buffer_free(&reader->block);
 }
+
+tpk_status tpk_stash_drain(byte_stash *stash, byte_target target, tpk_error *error)
+{
+    stash_reader reader = {.stash = stash, .left.start = stash->memory.size};
+    tpk_status status = tpk_stash_mark(stash, &reader.left.end, error);
+    if (status == TPK_OK && stash->memory.size > 0) {
+        status = target.put(target.context, stash->memory.data, stash->memory.size, error);
+    }
+    while (status == TPK_OK && reader.left.start < reader.left.end) {
+        status = read_block(&reader, error);
+        if (status == TPK_OK) {
+            status = target.put(target.context, reader.block.data, reader.block.size, error);
+        }
+    }
+    tpk_stash_reader_free(&reader);
+    tpk_stash_clear(stash);
+    return status;
+}

@@ -28,6 +28,14 @@ TPK_MUST_USE tpk_status tpk_stash_write(byte_stash *stash, const void *data, siz
 /* Makes what has been written readable, and gives the place where a range can start or end. */
 TPK_MUST_USE tpk_status tpk_stash_mark(byte_stash *stash, uint64_t *place, tpk_error *error);
 
+typedef struct byte_target {
+    tpk_status (*put)(void *context, const void *data, size_t size, tpk_error *error);
+    void *context;
+} byte_target;
+
+/* Hands over all its bytes, and clears it. */
+TPK_MUST_USE tpk_status tpk_stash_drain(byte_stash *stash, byte_target target, tpk_error *error);
+
 /* Empties it for use again, and removes its file. */
 void tpk_stash_clear(byte_stash *stash);
 void tpk_stash_free(byte_stash *stash);
