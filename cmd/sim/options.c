@@ -2,6 +2,8 @@
 
 #include "stats/file.h"
 #include "util/text.h"
+#include <limits.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 enum { DEFAULT_TOP = 10, MAX_SHARDS = 1000000, HELP_COLUMN = 26 };
@@ -275,23 +277,38 @@ static tpk_bytes output_path(const struct sim_job *job, size_t index)
     return (tpk_bytes){(const uint8_t *)path, path != NULL ? strlen(path) : 0};
 }
 
+/* The path with its folder resolved, so that two spellings compare equal; NULL without memory. */
+static const char *resolve(tpk_arena *arena, const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    const char *name = slash != NULL ? slash + 1 : path;
+    char folder[PATH_MAX], resolved[PATH_MAX], whole[2 * PATH_MAX];
+    (void)snprintf(folder, sizeof folder, "%.*s.", (int)(name - path), path);
+    (void)snprintf(whole, sizeof whole, "%s/%s",
+                   realpath(folder, resolved) != NULL ? resolved : folder, name);
+    return tpk_arena_text(arena, whole, strlen(whole));
+}
+
 tpk_status sim_check_outputs(sim_options *options, tpk_error *error)
 {
-    for (size_t i = 0; i < options->job.file_count + 2; i++) {
+    const size_t most = options->job.file_count + 2;
+    const char **places = tpk_arena_take(&options->names, most * sizeof *places);
+    for (size_t i = 0, count = 0; i < most; i++) {
         const tpk_bytes name = output_path(&options->job, i);
         if (name.size == 0) {
             continue;
         }
         const char *path = tpk_arena_text(&options->names, name.data, name.size);
-        if (path == NULL) {
+        const char *place = path != NULL ? resolve(&options->names, path) : NULL;
+        if (places == NULL || place == NULL) {
             return tpk_fail_memory(error);
         }
-        for (size_t earlier = 0; earlier < i; earlier++) {
-            const tpk_bytes other = output_path(&options->job, earlier);
-            if (other.size == name.size && memcmp(other.data, path, name.size) == 0) {
+        for (size_t earlier = 0; earlier < count; earlier++) {
+            if (strcmp(places[earlier], place) == 0) {
                 return tpk_fail(error, TPK_ERROR_USAGE, "%s: two outputs have this name", path);
             }
         }
+        places[count++] = place;
         TPK_TRY(check_output(options, path, error));
     }
     return TPK_OK;

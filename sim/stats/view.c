@@ -121,6 +121,7 @@ static const struct stats_link cpu_links[] = {
     {{"write-backs", BOTH_L1("writebacks")}, 1, 2, PINK},
     {{"hits", L2 ".overallHits"}, 2, 2, GREEN},
     {{"misses that joined a fetch", JOINED(L2)}, 2, 2, CYAN},
+    {{"write-backs kept in L2", L2 ".WritebackDirty.hits + " L2 ".WritebackClean.hits"}, 2, 2, ORANGE},
     {{"lines fetched", L2 ".overallMshrMisses"}, 2, 3, BLUE},
     {{"write-backs", L2 ".writebacks"}, 2, 3, PINK},
     {{0}, 0, 0, 0},

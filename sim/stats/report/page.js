@@ -104,7 +104,7 @@ function runPage() {
 const pointLabel = (point) => report.swept.map((option, i) => `${option}=${point.settings[i]}`).join(" ");
 
 function comparison(points, draw) {
-  return html("div", { class: "compare" },
+  return html("div", { class: "compare long" },
     points.map((point) => [html("span", { class: "mono" }, pointLabel(point)), draw(point)]));
 }
 
@@ -130,8 +130,8 @@ function sweepPage() {
   const stalls = (point) => [stallBar(point.values), html("span", {}), html("span", {})];
   return [
     heading(plural(report.points.length, "configuration")),
-    report.points.filter((point) => point.error).map((point) =>
-      html("p", { class: "warning" }, html("b", {}, `${pointLabel(point)}: `), point.error)),
+    html("div", { class: "long" }, report.points.filter((point) => point.error).map((point) =>
+      html("p", { class: "warning" }, html("b", {}, `${pointLabel(point)}: `), point.error))),
     finished.length > 0 && comparisonCard(finished),
     finished.length > 0 && report.stalls.length > 0 &&
       card("Where the cycles went", html("span", { class: "controls" }, stallKeys()), comparison(finished, stalls)),
