@@ -26,14 +26,14 @@ static void log_access(const struct cpu_cache *cache, const struct cpu_packet *r
 /* The time `cycles` after the next clock edge. */
 static uint64_t after(const struct cpu_cache *cache, uint64_t cycles)
 {
-    return cpu_clock_edge(cache->engine->now, cache->config.clock) + cycles * cache->config.clock;
+    return cpu_clock_edge(&cache->clock, cache->engine->now, cycles);
 }
 
 static void block(struct cpu_cache *cache, enum cpu_block_cause cause)
 {
     if (cache->blocked == 0) {
         cache->counters.blocked_causes[cause]++;
-        cache->blocked_since = after(cache, 0);
+        cache->blocked_since = cpu_clock_cycle(&cache->clock, cache->engine->now);
     }
     cache->blocked |= 1U << cause;
 }
@@ -42,7 +42,7 @@ static void unblock(struct cpu_cache *cache, enum cpu_block_cause cause)
 {
     if (cache->blocked == 1U << cause) {
         cache->counters.blocked_cycles[cause] +=
-            (after(cache, 0) - cache->blocked_since) / cache->config.clock;
+            cpu_clock_cycle(&cache->clock, cache->engine->now) - cache->blocked_since;
         cpu_wake(cache->engine, &cache->waiters, cache->engine->now + 1);
     }
     cache->blocked &= ~(1U << cause);
@@ -92,16 +92,15 @@ static struct cache_line *allocate(struct cpu_cache *cache, const struct cpu_pac
 static void respond(struct cpu_cache *cache, const struct cpu_packet *request,
                     struct cache_line *line, uint64_t tick)
 {
-    struct cpu_packet response = *request;
-    response.header_delay = response.payload_delay = 0;
+    struct cpu_packet *response = cpu_queue_push(&cache->responses, request, tick);
+    response->header_delay = response->payload_delay = 0;
     if (line != NULL) {
         /* The duty to write a line back moves up with it. */
         const bool hands_over =
             request->command == CPU_READ_SHARED || request->command == CPU_READ_EXCLUSIVE;
-        response.dirty = hands_over & line->dirty;
+        response->dirty = hands_over & line->dirty;
         line->dirty = (line->dirty & !hands_over) | (request->command == CPU_WRITE);
     }
-    cpu_queue_push(&cache->responses, &response, tick);
 }
 
 static void hit(struct cpu_cache *cache, const struct cpu_packet *request, uint32_t index)
@@ -121,7 +120,7 @@ static void hit(struct cpu_cache *cache, const struct cpu_packet *request, uint3
                                      : max64(config->tag_latency, config->data_latency);
     const uint64_t cycles = request->command == CPU_WRITE ? config->tag_latency : read_cycles;
     respond(cache, request, &cache->tags.lines[index],
-            after(cache, cycles) + cpu_clock_edge(request->header_delay, config->clock));
+            after(cache, cycles + cpu_clock_cycle(&cache->clock, request->header_delay)));
 }
 
 /* Gives the number of MSHRs if none has the tag. */
@@ -171,17 +170,16 @@ static void forward(struct cpu_cache *cache, const struct cpu_packet *request, u
     }
     add_target(cache, mshr, request);
 
-    struct cpu_packet fetch = *request;
-    fetch.token = mshr;
-    fetch.reply_to = &cache->mem_side;
-    fetch.header_delay = fetch.payload_delay = 0;
+    struct cpu_packet *fetch = cpu_queue_push(
+        &cache->requests, request, after(cache, cache->config.tag_latency) + request->header_delay);
+    fetch->token = mshr;
+    fetch->reply_to = &cache->mem_side;
+    fetch->header_delay = fetch->payload_delay = 0;
     if (!request->uncacheable) {
-        fetch.address = tag << cache->line_bits;
-        fetch.size = (uint16_t)bit(cache->line_bits);
-        fetch.command = command_to_fetch(cache, request);
+        fetch->address = tag << cache->line_bits;
+        fetch->size = (uint16_t)bit(cache->line_bits);
+        fetch->command = command_to_fetch(cache, request);
     }
-    cpu_queue_push(&cache->requests, &fetch,
-                   after(cache, cache->config.tag_latency) + request->header_delay);
 }
 
 static void miss(struct cpu_cache *cache, const struct cpu_packet *request, uint64_t tag)
@@ -280,6 +278,7 @@ bool cpu_cache_init(struct cpu_cache *cache, struct cpu_engine *engine,
     *cache = (struct cpu_cache){
         .engine = engine,
         .config = *own,
+        .clock = cpu_clock_of(own->clock),
         .level = levels[id],
         .line_bits = first_of(config->line_bytes),
         .cpu_side = {take_request, cache},

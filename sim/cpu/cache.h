@@ -31,6 +31,7 @@ struct cpu_cache_counters {
 struct cpu_cache {
     struct cpu_engine *engine;
     struct cpu_cache_config config;
+    struct cpu_clock clock;
     enum sim_level level;
     unsigned line_bits;
     struct cache_tags tags;
@@ -49,8 +50,8 @@ struct cpu_cache {
     uint32_t full_mshr; /* the one that caused CPU_NO_TARGETS */
     uint32_t busy_write_buffers;
 
-    unsigned blocked; /* a bit for each cause */
-    uint64_t blocked_since;
+    unsigned blocked;       /* a bit for each cause */
+    uint64_t blocked_since; /* a cycle */
     struct cpu_waiters waiters;
     struct cpu_cache_counters counters;
 };

@@ -237,7 +237,7 @@ static void handle_event(void *owner)
                        "the delays up to here add up to more than the limit of 2^62 ticks");
         return;
     }
-    core->edge = cpu_clock_edge(now, core->config.clock);
+    core->edge = cpu_clock_edge(&core->clock, now, 0);
     if (core->wants_window) {
         core->wants_window = false;
         read_window(core);
@@ -263,7 +263,7 @@ static void handle_event(void *owner)
 static bool take_response(void *owner, const struct cpu_packet *response)
 {
     struct cpu_core *core = owner;
-    core->edge = cpu_clock_edge(core->trace.engine->now, core->config.clock);
+    core->edge = cpu_clock_edge(&core->clock, core->trace.engine->now, 0);
     if (response->command == CPU_WRITE) {
         core->free_entries[TPK_NODE_STORE]++;
     } else {
@@ -288,6 +288,7 @@ uint64_t cpu_core_open(struct cpu_core *core, struct cpu_trace trace,
     *core = (struct cpu_core){
         .trace = trace,
         .config = config->core,
+        .clock = cpu_clock_of(config->core.clock),
         .delay_scale = 1 / config->core.frequency_multiplier,
         .line_bytes = config->line_bytes,
         .event = cpu_event_of(handle_event, core),

@@ -27,6 +27,7 @@ struct cpu_ready_node {
 struct cpu_core {
     struct cpu_trace trace;
     struct cpu_core_config config;
+    struct cpu_clock clock;
     double delay_scale;
     uint64_t line_bytes;
     struct cpu_event event;

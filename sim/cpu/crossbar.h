@@ -17,6 +17,8 @@ struct cpu_crossbar_input {
 struct cpu_crossbar {
     struct cpu_engine *engine;
     struct cpu_crossbar_config config;
+    struct cpu_clock clock;
+    struct cpu_clock flits; /* its period is the width */
     const struct cpu_port *below;
     bool drops_clean_writebacks; /* as memory has those lines already */
     uint64_t free_at;

@@ -9,14 +9,16 @@ enum { FIRST_QUEUE_CAPACITY = 16 };
 
 void cpu_engine_init(struct cpu_engine *engine, struct sim_run *run, uint64_t cycle_ticks)
 {
-    *engine = (struct cpu_engine){
-        .first = &engine->last, .last.tick = CPU_NEVER, .cycle_ticks = cycle_ticks, .run = run};
+    *engine = (struct cpu_engine){.first = &engine->last,
+                                  .last.tick = CPU_NEVER,
+                                  .clock = cpu_clock_of(cycle_ticks),
+                                  .run = run};
 }
 
 static uint64_t next_checkpoint_tick(const struct cpu_engine *engine)
 {
     const uint64_t cycle = engine->run->next_checkpoint;
-    return cycle > CPU_NEVER / engine->cycle_ticks ? CPU_NEVER : cycle * engine->cycle_ticks;
+    return cycle > engine->clock.inverse ? CPU_NEVER : cycle * engine->clock.period;
 }
 
 void cpu_engine_run(struct cpu_engine *engine)
@@ -26,7 +28,7 @@ void cpu_engine_run(struct cpu_engine *engine)
         struct cpu_event *event = engine->first;
         if (event->tick >= checkpoint) {
             if (event == &engine->last ||
-                !sim_checkpoint(engine->run, event->tick / engine->cycle_ticks)) {
+                !sim_checkpoint(engine->run, cpu_clock_periods(&engine->clock, event->tick))) {
                 return;
             }
             checkpoint = next_checkpoint_tick(engine);
@@ -101,27 +103,30 @@ static bool grow(struct cpu_queue *queue)
     return true;
 }
 
-void cpu_queue_push(struct cpu_queue *queue, const struct cpu_packet *packet, uint64_t tick)
+struct cpu_packet *cpu_queue_push(struct cpu_queue *queue, const struct cpu_packet *packet,
+                                  uint64_t tick)
 {
     if (queue->count == queue->capacity && !grow(queue)) {
-        return;
+        return &queue->lost;
     }
     uint32_t place = queue->count++;
     for (; place > 0 && packet_at(queue, place - 1)->tick > tick; place--) {
         *packet_at(queue, place) = *packet_at(queue, place - 1);
     }
-    *packet_at(queue, place) = *packet;
-    packet_at(queue, place)->tick = tick;
+    struct cpu_packet *copy = packet_at(queue, place);
+    *copy = *packet;
+    copy->tick = tick;
     if (place == 0 && !queue->refused) {
         cpu_schedule(queue->engine, &queue->event, max64(tick, queue->engine->now + 1));
     }
+    return copy;
 }
 
 void cpu_log_access(const struct cpu_engine *engine, enum sim_level level, uint32_t unit,
                     const struct cpu_packet *request, const char *outcome)
 {
     const struct sim_access access = {
-        .cycle = engine->now / engine->cycle_ticks,
+        .cycle = cpu_clock_periods(&engine->clock, engine->now),
         .pc = request->pc,
         .address = request->address,
         .level = level,

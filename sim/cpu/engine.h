@@ -3,6 +3,7 @@
 #ifndef SIM_CPU_ENGINE_H
 #define SIM_CPU_ENGINE_H
 
+#include "cpu/clock.h"
 #include "sim.h"
 
 #define CPU_NEVER UINT64_MAX
@@ -21,10 +22,10 @@ struct cpu_event {
 struct cpu_engine {
     uint64_t now;
     struct cpu_event *first;
-    struct cpu_event last; /* never due */
-    uint64_t cycle_ticks;  /* of the CPU clock */
-    unsigned busy_sources; /* the run ends when this falls to 0, or no event is left */
-    tpk_status status;     /* or when this is not TPK_OK */
+    struct cpu_event last;  /* never due */
+    struct cpu_clock clock; /* of the CPU */
+    unsigned busy_sources;  /* the run ends when this falls to 0, or no event is left */
+    tpk_status status;      /* or when this is not TPK_OK */
     tpk_error *error;
     struct sim_run *run;
 };
@@ -60,17 +61,6 @@ static inline void cpu_schedule(struct cpu_engine *engine, struct cpu_event *eve
     event->tick = tick;
     event->next = *place;
     *place = event;
-}
-
-static inline uint64_t cpu_divide_up(uint64_t amount, uint64_t unit)
-{
-    return (amount + unit - 1) / unit;
-}
-
-/* The first edge of a clock at or after `tick`. */
-static inline uint64_t cpu_clock_edge(uint64_t tick, uint64_t period)
-{
-    return cpu_divide_up(tick, period) * period;
 }
 
 enum cpu_command {
@@ -163,13 +153,16 @@ struct cpu_queue {
     uint32_t first;
     uint32_t count;
     bool refused;
+    struct cpu_packet lost; /* stands for one that there was no memory for */
 };
 
 void cpu_queue_init(struct cpu_queue *queue, struct cpu_engine *engine, const struct cpu_port *to);
 void cpu_queue_free(struct cpu_queue *queue);
 
-/* Adds a copy of the packet. If memory runs out, the run fails. */
-void cpu_queue_push(struct cpu_queue *queue, const struct cpu_packet *packet, uint64_t tick);
+/* Adds a copy of the packet, and gives it for the caller to change. If memory runs out, the run
+ * fails. */
+struct cpu_packet *cpu_queue_push(struct cpu_queue *queue, const struct cpu_packet *packet,
+                                  uint64_t tick);
 
 /* For --log-accesses. Call it only if the run wants them. */
 void cpu_log_access(const struct cpu_engine *engine, enum sim_level level, uint32_t unit,

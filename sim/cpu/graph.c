@@ -76,11 +76,15 @@ static uint32_t new_edge(struct cpu_graph *graph)
     return (uint32_t)count;
 }
 
-TPK_INLINE void add_edges(struct cpu_graph *graph, const uint64_t *parents, uint32_t count,
-                          uint32_t child, bool ends_on_sending)
+/* One loop takes both lists, as the end of each is a branch that is hard to predict. */
+static uint32_t add_edges(struct cpu_graph *graph, const tpk_node *record, uint32_t child)
 {
-    for (uint32_t i = 0; i < count; i++) {
-        const uint32_t index = *find_link(graph, parents[i]);
+    uint32_t added = 0;
+    for (uint32_t i = 0; i < record->order_count + record->register_count; i++) {
+        const bool is_order = i < record->order_count;
+        const uint64_t *const lists[] = {record->register_parents, record->order_parents};
+        const uint64_t sequence = lists[is_order][i - (record->order_count & all_if(!is_order))];
+        const uint32_t index = *find_link(graph, sequence);
         struct cpu_node *parent = &graph->nodes[index];
         /* A parent counts once, so an order dependency hides a register one, as in gem5. */
         if (index == 0 || cpu_graph_edge(graph, parent->last_edge)->child == child) {
@@ -88,16 +92,17 @@ TPK_INLINE void add_edges(struct cpu_graph *graph, const uint64_t *parents, uint
         }
         const uint32_t edge = new_edge(graph);
         if (edge == 0) {
-            return;
+            break;
         }
-        *cpu_graph_edge(graph, edge) =
-            (struct cpu_edge){child, 0, ends_on_sending & !parent->is_sent};
+        const bool ends_on_sending = is_order & (record->type != TPK_NODE_STORE) & !parent->is_sent;
+        *cpu_graph_edge(graph, edge) = (struct cpu_edge){child, 0, ends_on_sending};
         cpu_graph_edge(graph, parent->last_edge)->next = edge;
-        parent->first_edge = parent->last_edge == 0 ? edge : parent->first_edge;
+        parent->first_edge |= edge & (uint32_t)all_if(parent->last_edge == 0);
         parent->last_edge = edge;
         graph->most_children = max64(graph->most_children, ++parent->child_count);
-        graph->nodes[child].waiting_parents++;
+        added++;
     }
+    return added;
 }
 
 static void close_gaps_in_order(struct cpu_graph *graph)
@@ -124,22 +129,20 @@ struct cpu_node *cpu_graph_add(struct cpu_graph *graph, const tpk_node *record, 
     const uint32_t index = graph->free_node != 0 ? graph->free_node : ++graph->used_nodes;
     struct cpu_node *node = &graph->nodes[index];
     graph->free_node = node->chain;
-    *node = (struct cpu_node){
-        .sequence = record->sequence,
-        .rob_number = rob_number,
-        .address = record->physical_address,
-        .pc = record->pc,
-        .size = record->size,
-        .flags = record->flags,
-        .weight = record->weight,
-        .place = graph->order_size,
-        .type = (uint8_t)record->type,
-    };
+    node->sequence = record->sequence;
+    node->rob_number = rob_number;
+    node->address = record->physical_address;
+    node->pc = record->pc;
+    node->size = record->size;
+    node->flags = record->flags;
+    node->weight = record->weight;
+    node->first_edge = node->last_edge = node->child_count = node->next_stalled = 0;
+    node->place = graph->order_size;
+    node->type = (uint8_t)record->type;
+    node->is_sent = false;
     graph->order[graph->order_size++] = index;
     graph->size++;
-    add_edges(graph, record->order_parents, record->order_count, index,
-              record->type != TPK_NODE_STORE);
-    add_edges(graph, record->register_parents, record->register_count, index, false);
+    node->waiting_parents = add_edges(graph, record, index);
 
     uint32_t *bucket = bucket_of(graph, record->sequence);
     node->chain = *bucket;
@@ -166,7 +169,8 @@ void cpu_graph_remove(struct cpu_graph *graph, struct cpu_node *node)
 {
     /* Without edges this writes to edge 0, whose link is never followed. */
     cpu_graph_edge(graph, node->last_edge)->next = graph->free_edge;
-    graph->free_edge = node->first_edge != 0 ? node->first_edge : graph->free_edge;
+    graph->free_edge =
+        node->first_edge | (graph->free_edge & (uint32_t)all_if(node->first_edge == 0));
 
     uint32_t *link = find_link(graph, node->sequence);
     const uint32_t index = *link;

@@ -31,7 +31,7 @@ static void respond(struct cpu_main_memory *memory, const struct cpu_packet *req
 static uint64_t refreshes_before(const struct cpu_main_memory *memory, uint64_t cycle)
 {
     const uint64_t pause = memory->refresh_cycles;
-    return (max64(cycle, pause) - pause) / (memory->refresh_interval - pause);
+    return cpu_clock_periods(&memory->working_interval, max64(cycle, pause) - pause);
 }
 
 static uint64_t tick_of(const struct cpu_main_memory *memory, uint64_t cycle)
@@ -42,10 +42,10 @@ static uint64_t tick_of(const struct cpu_main_memory *memory, uint64_t cycle)
 
 static uint64_t cycle_at(const struct cpu_main_memory *memory, uint64_t tick)
 {
-    const uint64_t elapsed = cpu_divide_up(tick, memory->config.dram.clock);
-    const uint64_t refreshes = elapsed / memory->refresh_interval;
+    const uint64_t elapsed = cpu_clock_cycle(&memory->clock, tick);
+    const uint64_t refreshes = cpu_clock_periods(&memory->refresh_interval, elapsed);
     const uint64_t paused = refreshes * memory->refresh_cycles;
-    const uint64_t resumed = refreshes * memory->refresh_interval + memory->refresh_cycles;
+    const uint64_t resumed = refreshes * memory->refresh_interval.period + memory->refresh_cycles;
     return refreshes == 0 ? elapsed : max64(elapsed, resumed) - paused;
 }
 
@@ -98,16 +98,24 @@ static void start_draining(struct cpu_channel *channel)
     }
 }
 
+static uint16_t *writes_near(struct cpu_channel *channel, const struct cpu_packet *request)
+{
+    const uint64_t burst = request->address >> channel->memory->burst_bit;
+    return &channel
+                ->writes_by_hash[(burst * UINT64_C(0x9e3779b97f4a7c15) >> 53) % CPU_WRITE_HASHES];
+}
+
 static void finish_write(struct cpu_channel *channel)
 {
     if (++channel->drained < channel->draining) {
         return;
     }
+    for (uint32_t i = 0; i < channel->drained; i++) {
+        --*writes_near(channel, &channel->writes[i]);
+    }
     channel->write_count -= channel->drained;
     memmove(channel->writes, channel->writes + channel->drained,
             channel->write_count * sizeof *channel->writes);
-    memmove(channel->written_bursts, channel->written_bursts + channel->drained,
-            channel->write_count * sizeof *channel->written_bursts);
     channel->draining = channel->drained = 0;
 }
 
@@ -154,12 +162,11 @@ static void step(void *owner)
 /* Whether a queued write takes the request in, or has all the data that it wants. */
 static bool meets_queued_write(const struct cpu_channel *channel, const struct cpu_packet *request)
 {
-    const uint64_t burst = request->address >> channel->memory->burst_bit;
     for (uint32_t i = 0; i < channel->write_count; i++) {
-        if (channel->written_bursts[i] != burst) {
+        const struct cpu_packet *write = &channel->writes[i];
+        if ((write->address ^ request->address) >> channel->memory->burst_bit != 0) {
             continue;
         }
-        const struct cpu_packet *write = &channel->writes[i];
         const bool covers = request->address >= write->address &&
                             request->address - write->address + request->size <= write->size;
         if (cpu_is_read(request->command) ? covers : i >= channel->draining) {
@@ -180,13 +187,13 @@ static bool take_dram_request(struct cpu_channel *channel, const struct cpu_pack
         return cpu_refuse(&channel->waiters, request);
     }
     memory->counters.bursts[write] += bursts_of(memory, request);
-    if (meets_queued_write(channel, request)) {
+    if (*writes_near(channel, request) > 0 && meets_queued_write(channel, request)) {
         memory->counters.saved_bursts[write] += bursts_of(memory, request);
         log_access(channel, request, "write_queue_hit");
         respond(memory, request, now + config->frontend_latency);
     } else if (write) {
-        channel->writes[channel->write_count] = *request;
-        channel->written_bursts[channel->write_count++] = request->address >> memory->burst_bit;
+        channel->writes[channel->write_count++] = *request;
+        ++*writes_near(channel, request);
         respond(memory, request, now + config->frontend_latency);
         start_draining(channel);
     } else {
@@ -227,9 +234,10 @@ static bool take_request(void *owner, const struct cpu_packet *request)
     return taken;
 }
 
-static struct dram_timing timing_of(const struct cpu_dram_config *config)
+static struct dram_timing timing_of(const struct cpu_dram_config *config,
+                                    const struct cpu_clock *clock)
 {
-#define CYCLES(ticks) (uint32_t) cpu_divide_up(ticks, config->clock)
+#define CYCLES(ticks) (uint32_t) cpu_clock_cycle(clock, ticks)
     return (struct dram_timing){
         .banks = (uint32_t)(config->ranks * config->banks_per_rank),
         .bank_groups = (uint32_t)max64(config->bank_groups, 1),
@@ -264,16 +272,14 @@ static bool init_channel(struct cpu_channel *channel, struct cpu_main_memory *me
         .reads = malloc(config->read_buffers * sizeof *channel->reads),
         .free_reads = malloc(config->read_buffers * sizeof *channel->free_reads),
         .writes = malloc(config->write_buffers * sizeof *channel->writes),
-        .written_bursts = malloc(config->write_buffers * sizeof *channel->written_bursts),
     };
-    if (channel->reads == NULL || channel->free_reads == NULL || channel->writes == NULL ||
-        channel->written_bursts == NULL) {
+    if (channel->reads == NULL || channel->free_reads == NULL || channel->writes == NULL) {
         return false;
     }
     for (uint32_t slot = 0; slot < config->read_buffers; slot++) {
         channel->free_reads[slot] = slot;
     }
-    const struct dram_timing timing = timing_of(config);
+    const struct dram_timing timing = timing_of(config, &memory->clock);
     return dram_init(&channel->dram, &timing);
 }
 
@@ -294,9 +300,12 @@ bool cpu_main_memory_init(struct cpu_main_memory *memory, struct cpu_engine *eng
         .burst_bit = burst_bit,
         .bank_bit = dram->mapping == CPU_MAP_ROCORABACH ? burst_bit : row_end,
         .row_bit = row_end + first_of(dram->ranks * dram->banks_per_rank),
-        .refresh_cycles = cpu_divide_up(dram->rfc, dram->clock),
-        .refresh_interval = dram->refi / dram->clock,
+        .clock = cpu_clock_of(dram->clock),
+        .refresh_interval = cpu_clock_of(dram->refi / dram->clock),
     };
+    memory->refresh_cycles = cpu_clock_cycle(&memory->clock, dram->rfc);
+    memory->working_interval =
+        cpu_clock_of(memory->refresh_interval.period - memory->refresh_cycles);
     cpu_queue_init(&memory->responses, engine, NULL);
     bool made = memory->channels != NULL;
     for (uint64_t i = 0; made && i < config->memory.channels; i++) {
@@ -313,7 +322,6 @@ void cpu_main_memory_free(struct cpu_main_memory *memory)
         free(channel->reads);
         free(channel->free_reads);
         free(channel->writes);
-        free(channel->written_bursts);
     }
     free(memory->channels);
     cpu_queue_free(&memory->responses);

@@ -6,6 +6,8 @@
 #include "cpu/engine.h"
 #include "memory/dram.h"
 
+enum { CPU_WRITE_HASHES = 2048 };
+
 /* Each is a pair: for reads, then for writes. */
 struct cpu_memory_counters {
     uint64_t requests[2], bytes[2], retries[2];
@@ -30,7 +32,7 @@ struct cpu_channel {
 
     /* Oldest first. The first `draining` are in the DRAM's queue, and the rest wait for a batch. */
     struct cpu_packet *writes;
-    uint64_t *written_bursts; /* the first burst of each, packed for searching */
+    uint16_t writes_by_hash[CPU_WRITE_HASHES]; /* spares most requests a search */
     uint32_t write_count;
     uint32_t draining;
     uint32_t drained;
@@ -47,7 +49,11 @@ struct cpu_main_memory {
 
     /* Where the parts of an address start. The channel's bits are taken out before the others. */
     unsigned channel_bit, burst_bit, bank_bit, row_bit;
-    uint64_t refresh_cycles, refresh_interval;
+    struct cpu_clock clock;
+    /* In its cycles: a refresh, the time from one to the next, and what is left of that for work.
+     */
+    uint64_t refresh_cycles;
+    struct cpu_clock refresh_interval, working_interval;
     struct cpu_memory_counters counters;
 };
 

@@ -185,7 +185,7 @@ static tpk_status start_elastic(struct sim_run *run, tpk_error *error)
 static void settle_at(struct cpu_system *system, uint64_t tick)
 {
     system->ticks = tick;
-    system->cycles = cpu_divide_up(tick, system->config.core.clock);
+    system->cycles = cpu_clock_cycle(&system->engine.clock, tick);
     system->busy_cycles =
         system->core.has_finished ? system->core.edge / system->config.core.clock : system->cycles;
     for (size_t id = 0; id < CPU_CACHES; id++) {
