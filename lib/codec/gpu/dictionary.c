@@ -32,11 +32,10 @@ void tpk_dictionary_share(tpk_dictionary **user, tpk_dictionary *dictionary)
 static tpk_dictionary *create(uint64_t offset)
 {
     typedef struct arrays {
-        tpk_gpu_op ops[MAX_OPS];
-        tpk_home homes[MAX_OPS];
+        tpk_gpu_op ops[MAX_OPS + BATCH_SLACK];
+        tpk_home homes[MAX_OPS + BATCH_SLACK];
         tpk_gather patterns[MAX_PATTERNS];
-        uint32_t detailed_ops[MAX_OPS];
-        uint32_t details_before[MAX_OPS + 1];
+        uint32_t homes_before[MAX_OPS + 1];
     } arrays;
     tpk_dictionary *dictionary = malloc(sizeof *dictionary);
     arrays *room = malloc(sizeof *room);
@@ -45,10 +44,9 @@ static tpk_dictionary *create(uint64_t offset)
         free(room);
         return NULL;
     }
-    room->details_before[0] = 0;
+    room->homes_before[0] = 0;
     *dictionary = (tpk_dictionary){.ops = room->ops,
-                                   .details_before = room->details_before,
-                                   .detailed_ops = room->detailed_ops,
+                                   .homes_before = room->homes_before,
                                    .homes = room->homes,
                                    .patterns = room->patterns,
                                    .first_offset = offset};
@@ -107,7 +105,7 @@ static bool add_ops(tpk_dictionary *dictionary, tpk_span *columns, uint32_t end)
     uint64_t recent_homes[RECENT_HOMES] = {0};
     uint64_t pc = 0;
     uint32_t source_line = 0;
-    uint32_t details = dictionary->details_before[dictionary->op_count];
+    uint32_t details = dictionary->homes_before[dictionary->op_count];
     for (uint32_t number = dictionary->op_count; number < end; number++) {
         const form *shared = next_form(dictionary, columns);
         if (shared == NULL) {
@@ -132,9 +130,10 @@ static bool add_ops(tpk_dictionary *dictionary, tpk_span *columns, uint32_t end)
         if ((op->flags & TPK_OP_MEMORY) != 0) {
             dictionary->homes[details] = next_home(columns, recent_homes);
         }
-        dictionary->detailed_ops[details] = number;
+        dictionary->homes[details].op = number;
+        dictionary->homes[details].flags = op->flags;
         details += (op->flags & (TPK_OP_MEMORY | TPK_OP_EXTRA)) != 0;
-        dictionary->details_before[number + 1] = details;
+        dictionary->homes_before[number + 1] = details;
     }
     return true;
 }

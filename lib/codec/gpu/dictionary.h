@@ -7,17 +7,20 @@
 #include "codec/gpu/layout.h"
 #include "util/arena.h"
 
+/* An op whose executions have details: addresses or extras. */
 typedef struct tpk_home {
     uint64_t address, shape;
+    uint32_t op, flags;
 } tpk_home;
+
+/* Batches are filled in whole groups of this many. The arrays that they are filled from, and into,
+ * have room for the surplus. */
+enum { BATCH_SLACK = 4 };
 
 typedef struct tpk_dictionary {
     tpk_gpu_op *ops;
-    /* For each op and one past them: how many ops before it have addresses or extras. */
-    uint32_t *details_before;
-    /* For each op that has: its number and its home. */
-    uint32_t *detailed_ops;
     tpk_home *homes;
+    uint32_t *homes_before; /* for each op, and one past them */
     tpk_gather *patterns;
     uint32_t op_count, pattern_count, pieces;
     uint64_t first_offset, last_offset; /* of its pieces in the file */

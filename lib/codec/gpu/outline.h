@@ -39,7 +39,8 @@ void tpk_outline_writer_free(tpk_outline_writer *outline);
 /* A warp as the outline gives it. */
 typedef struct tpk_warp_entry {
     tpk_warp warp;
-    size_t page; /* its number in the chunk */
+    size_t page;         /* its number in the chunk */
+    bool page_is_shared; /* with an earlier warp */
     uint64_t seeds[MAX_SEEDS];
     unsigned seed_count;
     bool has_tail;

@@ -139,6 +139,7 @@ bool tpk_outline_read_warp(tpk_outline_reader *outline, tpk_warp_entry *entry)
     }
     entry->warp = (tpk_warp){.id = outline->last.next_warp,
                              .instruction_count = place_of(outline, entry->page)->count};
+    entry->page_is_shared = reference > 0;
     entry->has_tail = false;
     if ((detailed && !get_details(outline, entry)) || !get_seeds(outline, entry)) {
         return false;

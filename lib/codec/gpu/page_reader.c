@@ -21,15 +21,10 @@ void tpk_page_reader_begin_warp(tpk_page_reader *reader, const uint64_t *seeds, 
 
 void tpk_page_reader_begin_page(tpk_page_reader *reader, uint32_t count)
 {
-    tpk_page_reader_repeat_page(reader, 0);
     reader->page_left = count;
     reader->run_left = 0;
     reader->position = 0;
-}
-
-void tpk_page_reader_repeat_page(tpk_page_reader *reader, uint32_t count)
-{
-    reader->filled = count;
+    reader->filled = 0;
     reader->yielded = 0;
     reader->details_done = 0;
     reader->lane_bit = 0;
@@ -117,8 +112,8 @@ TPK_INLINE bool fill_batch(tpk_page_reader *reader)
 {
     const tpk_dictionary *dictionary = reader->dictionary;
     const tpk_gpu_op *ops = dictionary->ops;
-    const uint32_t *details_before = dictionary->details_before;
-    const uint32_t *detailed_ops = dictionary->detailed_ops;
+    const tpk_home *homes = dictionary->homes;
+    const uint32_t *homes_before = dictionary->homes_before;
     tpk_gpu_inst *restrict insts = reader->batch.insts;
     tpk_detail *restrict detail = reader->batch.details;
     const uint32_t capacity = reader->batch.capacity;
@@ -133,13 +128,21 @@ TPK_INLINE bool fill_batch(tpk_page_reader *reader)
             return false;
         }
         const uint32_t length = run_left < count - filled ? run_left : count - filled;
-        for (uint32_t k = 0; k < length; k++) {
-            insts[filled + k] = (tpk_gpu_inst){.op = &ops[position + k], .mask = mask};
+        /* Whole groups: most runs are short, and their lengths are hard to predict. */
+        for (uint32_t k = 0; k < length; k += BATCH_SLACK) {
+            for (uint32_t i = 0; i < BATCH_SLACK; i++) {
+                (insts + filled + k)[i] =
+                    (tpk_gpu_inst){.op = ops + position + k + i, .mask = mask};
+            }
         }
-        const uint32_t end = details_before[position + length];
-        for (uint32_t home = details_before[position]; home < end; home++) {
-            *detail++ = (tpk_detail){filled + detailed_ops[home] - position, home};
-        }
+        uint32_t home = homes_before[position];
+        tpk_detail *end = detail + (homes_before[position + length] - home);
+        do {
+            for (uint32_t i = 0; i < 2; i++, home++) {
+                *detail++ = (tpk_detail){filled + homes[home].op - position, home};
+            }
+        } while (detail < end);
+        detail = end;
         filled += length;
         position += length;
         run_left -= length;
@@ -151,7 +154,7 @@ TPK_INLINE bool fill_batch(tpk_page_reader *reader)
     reader->page_left -= count;
     reader->filled = count;
     reader->yielded = 0;
-    reader->detail_count = (uint32_t)(detail - reader->batch.details);
+    detail->inst = count;
     reader->details_done = 0;
     return true;
 }
@@ -161,17 +164,18 @@ TPK_INLINE bool read_details(tpk_page_reader *reader)
 {
     const tpk_batch batch = reader->batch;
     const tpk_home *homes = reader->dictionary->homes;
-    const uint32_t count = reader->detail_count;
+    const uint32_t count = reader->filled;
     const size_t most_offsets = batch.offset_capacity - TPK_WARP_SIZE;
     const size_t most_extras = batch.offset_capacity * sizeof(uint64_t);
     tpk_span codes = reader->columns[PAGE_CODES];
     size_t offsets = 0;
     size_t extras = 0;
     uint32_t done = reader->details_done;
-    for (; done < count && offsets <= most_offsets && extras <= most_extras; done++) {
+    for (; batch.details[done].inst < count && offsets <= most_offsets && extras <= most_extras;
+         done++) {
         const tpk_detail detail = batch.details[done];
         tpk_gpu_inst *inst = &batch.insts[detail.inst];
-        const uint32_t flags = inst->op->flags;
+        const uint32_t flags = homes[detail.home].flags;
         if (TPK_LIKELY((flags & TPK_OP_MEMORY) != 0)) {
             offsets += read_addresses(reader, inst, tpk_get_byte(&codes), &homes[detail.home],
                                       batch.offsets + offsets);
@@ -209,9 +213,7 @@ tpk_status tpk_page_read(tpk_page_reader *reader, const tpk_gpu_inst **insts, si
     if (status != TPK_OK) {
         return status;
     }
-    const uint32_t end = reader->details_done < reader->detail_count
-                             ? reader->batch.details[reader->details_done].inst
-                             : reader->filled;
+    const uint32_t end = reader->batch.details[reader->details_done].inst;
     *insts = &reader->batch.insts[reader->yielded];
     *count = end - reader->yielded;
     reader->yielded = end;

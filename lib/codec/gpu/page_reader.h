@@ -5,7 +5,7 @@
 #include "codec/gpu/dictionary.h"
 #include "codec/gpu/extras.h"
 
-/* An instruction of the batch that has addresses or extras. */
+/* An instruction of the batch that has addresses or extras. One past the batch ends the list. */
 typedef struct tpk_detail {
     uint32_t inst; /* its place in the batch */
     uint32_t home; /* its place in the dictionary's homes */
@@ -16,7 +16,7 @@ typedef struct tpk_batch {
     tpk_gpu_inst *insts;
     tpk_detail *details;
     uint64_t *offsets;
-    uint32_t capacity;        /* of insts and details */
+    uint32_t capacity;        /* of insts and details, less BATCH_SLACK */
     uint32_t offset_capacity; /* at least TPK_WARP_SIZE */
 } tpk_batch;
 
@@ -25,7 +25,7 @@ typedef struct tpk_batch {
 typedef struct tpk_page_reader {
     tpk_batch batch;
     uint32_t filled, yielded;
-    uint32_t detail_count, details_done;
+    uint32_t details_done;
     uint32_t page_left; /* instructions not in the batch yet */
     uint32_t run_left, position, mask;
     tpk_dictionary *dictionary;
@@ -46,9 +46,12 @@ void tpk_page_reader_begin_warp(tpk_page_reader *reader, const uint64_t *seeds, 
 /* Starts on a page whose columns have been set. */
 void tpk_page_reader_begin_page(tpk_page_reader *reader, uint32_t count);
 
-/* The same for the page that was read last, if its `count` instructions are all still in the
- * batch: only their details are decoded again. No page may follow it. */
-void tpk_page_reader_repeat_page(tpk_page_reader *reader, uint32_t count);
+/* Says that the batch still holds all ops and masks of the page just begun, the warp's only one. */
+static inline void tpk_page_reader_reuse_batch(tpk_page_reader *reader)
+{
+    reader->filled = reader->page_left;
+    reader->page_left = 0;
+}
 
 static inline bool tpk_page_is_done(const tpk_page_reader *reader)
 {

@@ -1,12 +1,11 @@
 /* Reads a GPU trace. Records come from the catalog, and a chunk is read only once something in it
  * is wanted. Frames are found by walking, or by the index after the first skip. */
 #include "codec/gpu/catalog.h"
+#include "codec/gpu/page_cache.h"
 #include "codec/gpu/warp_reader.h"
 #include "codec/trace.h"
 #include "util/error.h"
 #include <stdlib.h>
-
-enum { BATCH = 1024, OFFSETS = 64 * TPK_WARP_SIZE };
 
 /* How much of the open kernel is wanted. */
 typedef enum wanted { WANT_NOTHING, WANT_NEXT_BLOCK, WANT_ALL } wanted;
@@ -18,7 +17,6 @@ typedef struct gpu_source {
     wanted wanted;
     uint64_t dictionary_checked; /* it has every piece before this offset */
     bool warp_is_next;           /* the warp record was the last */
-    size_t whole_page; /* the last that was read, plus one, if it was its warp's only one */
 
     /* The open group. */
     uint64_t catalog_offset;
@@ -33,9 +31,7 @@ typedef struct gpu_source {
     tpk_catalog_reader catalog;
     tpk_outline_reader outline;
     tpk_file_reader file;
-    tpk_gpu_inst insts[BATCH];
-    tpk_detail details[BATCH];
-    uint64_t offsets[OFFSETS];
+    tpk_page_cache batches;
 } gpu_source;
 
 static tpk_status fail_chunk(gpu_source *self, tpk_error *error)
@@ -70,7 +66,7 @@ static tpk_status begin_chunk(gpu_source *self, const tpk_frame *frame, tpk_erro
     tpk_outline_begin(outline, frame->end);
     self->chunk_offset = frame->offset;
     self->chunk_is_ahead = false;
-    self->whole_page = 0;
+    tpk_page_cache_clear(&self->batches);
     return TPK_OK;
 }
 
@@ -306,11 +302,9 @@ static tpk_status next(tpk_source *source, tpk_record *records, size_t *count, t
 {
     gpu_source *self = (gpu_source *)source;
     if (self->warp_is_next) {
-        const tpk_warp_entry *entry = &self->entry;
         self->warp_is_next = false;
-        tpk_warp_reader_begin(&self->warp, &self->outline, entry, self->chunk_offset,
-                              self->whole_page == entry->page + 1);
-        self->whole_page = entry->has_tail ? 0 : entry->page + 1;
+        tpk_warp_reader_begin(&self->warp, &self->outline, &self->entry, self->chunk_offset);
+        tpk_page_cache_serve(&self->batches, &self->entry, &self->warp.page);
     }
     if (self->warp.left > 0) {
         return next_in_warp(self, records, count, error);
@@ -371,6 +365,5 @@ tpk_source *tpk_gpu_source_create(const tpk_file_reader *file, const tpk_read_op
     self->file = *file;
     self->warp.file = &self->file;
     self->warp.cursors = &self->cursors;
-    self->warp.page.batch = (tpk_batch){self->insts, self->details, self->offsets, BATCH, OFFSETS};
     return &self->base;
 }

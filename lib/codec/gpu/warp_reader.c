@@ -7,13 +7,13 @@ enum { CURSOR_BATCH = 48, CURSOR_OFFSETS = 8 * TPK_WARP_SIZE };
 typedef struct cursor {
     tpk_source base;
     tpk_warp_reader reader;
-    tpk_gpu_inst insts[CURSOR_BATCH];
-    tpk_detail details[CURSOR_BATCH];
+    tpk_gpu_inst insts[CURSOR_BATCH + BATCH_SLACK];
+    tpk_detail details[CURSOR_BATCH + BATCH_SLACK];
     uint64_t offsets[CURSOR_OFFSETS];
 } cursor;
 
 void tpk_warp_reader_begin(tpk_warp_reader *reader, const tpk_outline_reader *outline,
-                           const tpk_warp_entry *entry, uint64_t chunk_offset, bool repeats)
+                           const tpk_warp_entry *entry, uint64_t chunk_offset)
 {
     tpk_page_reader *page = &reader->page;
     const uint32_t count = tpk_outline_page(outline, entry->page, page->columns);
@@ -21,11 +21,7 @@ void tpk_warp_reader_begin(tpk_warp_reader *reader, const tpk_outline_reader *ou
     reader->page_offset = chunk_offset;
     reader->next_offset = entry->tail_offset;
     tpk_page_reader_begin_warp(page, entry->seeds, entry->seed_count);
-    if (repeats && !entry->has_tail && count <= page->batch.capacity) {
-        tpk_page_reader_repeat_page(page, count);
-    } else {
-        tpk_page_reader_begin_page(page, count);
-    }
+    tpk_page_reader_begin_page(page, count);
 }
 
 /* The dictionary can grow, or start again, between two pages of a warp. */
@@ -161,7 +157,7 @@ tpk_status tpk_cursor_open(tpk_source **source, const tpk_warp_reader *parent,
     }
     *source = &self->base;
     tpk_dictionary_share(&self->reader.page.dictionary, parent->page.dictionary);
-    tpk_warp_reader_begin(&self->reader, outline, entry, chunk_offset, false);
+    tpk_warp_reader_begin(&self->reader, outline, entry, chunk_offset);
     if (!copy_page(&self->reader)) {
         self->reader.left = 0;
         return tpk_fail_memory(error);

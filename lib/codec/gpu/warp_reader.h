@@ -18,10 +18,9 @@ typedef struct tpk_warp_reader {
     tpk_page_reader page;
 } tpk_warp_reader;
 
-/* Starts on a warp of the chunk at `chunk_offset`, with its first page in place. `repeats` says
- * that the last warp was read to its end, and had the same page and no other. */
+/* Starts on a warp of the chunk at `chunk_offset`, with its first page in place. */
 void tpk_warp_reader_begin(tpk_warp_reader *reader, const tpk_outline_reader *outline,
-                           const tpk_warp_entry *entry, uint64_t chunk_offset, bool repeats);
+                           const tpk_warp_entry *entry, uint64_t chunk_offset);
 
 /* Yields instructions; some must be left. */
 TPK_MUST_USE tpk_status tpk_warp_read(tpk_warp_reader *reader, tpk_record *records, size_t *count,
