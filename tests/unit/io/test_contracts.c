@@ -13,23 +13,25 @@ static tpk_error error;
  * with too many registers, and '.' for the end. Every warp announces two instructions. */
 static tpk_status write_letters(const char *letters)
 {
+    static const char known[] = "ckbwidxspn";
     const tpk_record records[] = {
-        ['c'] = {.type = TPK_RECORD_COPY, .data = &(tpk_copy){0}},
-        ['k'] = {.type = TPK_RECORD_KERNEL, .data = &kernel},
-        ['b'] = {.type = TPK_RECORD_BLOCK, .data = &(tpk_block){0}},
-        ['w'] = {.type = TPK_RECORD_WARP, .data = &(tpk_warp){.instruction_count = 2}},
-        ['i'] = {.type = TPK_RECORD_GPU_INST, .data = &(tpk_gpu_inst){.op = &op}},
-        ['d'] = {.type = TPK_RECORD_GPU_INST, .data = &(tpk_gpu_inst){.op = &dropped_op}},
-        ['x'] = {.type = TPK_RECORD_GPU_INST, .data = &(tpk_gpu_inst){.op = &crowded_op}},
-        ['s'] = {.type = TPK_RECORD_STREAM, .data = &(tpk_stream){.holds = TPK_RECORD_PACKET}},
-        ['p'] = {.type = TPK_RECORD_PACKET, .data = &(tpk_packet){0}},
-        ['n'] = {.type = TPK_RECORD_NODE, .data = &(tpk_node){0}}};
+        {.type = TPK_RECORD_COPY, .data = &(tpk_copy){0}},
+        {.type = TPK_RECORD_KERNEL, .data = &kernel},
+        {.type = TPK_RECORD_BLOCK, .data = &(tpk_block){0}},
+        {.type = TPK_RECORD_WARP, .data = &(tpk_warp){.instruction_count = 2}},
+        {.type = TPK_RECORD_GPU_INST, .data = &(tpk_gpu_inst){.op = &op}},
+        {.type = TPK_RECORD_GPU_INST, .data = &(tpk_gpu_inst){.op = &dropped_op}},
+        {.type = TPK_RECORD_GPU_INST, .data = &(tpk_gpu_inst){.op = &crowded_op}},
+        {.type = TPK_RECORD_STREAM, .data = &(tpk_stream){.holds = TPK_RECORD_PACKET}},
+        {.type = TPK_RECORD_PACKET, .data = &(tpk_packet){0}},
+        {.type = TPK_RECORD_NODE, .data = &(tpk_node){0}}};
     tpk_writer *writer = NULL;
     unlink("out.tpk");
     tpk_status status = tpk_writer_open("out.tpk", NULL, &writer, &error);
     for (; status == TPK_OK && *letters != '\0'; letters++) {
-        status = *letters == '.' ? tpk_writer_finish(writer, &error)
-                                 : tpk_writer_write(writer, &records[(int)*letters], &error);
+        status = *letters == '.'
+                     ? tpk_writer_finish(writer, &error)
+                     : tpk_writer_write(writer, &records[strchr(known, *letters) - known], &error);
     }
     tpk_writer_close(writer);
     return status;

@@ -13,7 +13,7 @@ enum { CONTENT_SIZE = 300000 };
 
 static const char *const methods[] = {NULL, "gzip", "xz"};
 static uint8_t content[CONTENT_SIZE];
-static uint8_t seen[CONTENT_SIZE + 1];
+static uint8_t seen[4 * CONTENT_SIZE];
 static tpk_error error;
 
 /* Each test works in a folder of its own. */
@@ -66,9 +66,8 @@ static tpk_status read_all(const char *path, size_t *size)
     *size = 0;
     tpk_status status = tpk_input_open(path, &input, &error);
     for (size_t piece = 7, got = piece; status == TPK_OK && got == piece; *size += got) {
-        piece = 2 * piece < sizeof seen - *size ? 2 * piece : sizeof seen - *size;
+        piece *= 2;
         status = tpk_input_read(input, seen + *size, piece, &got, &error);
-        piece += piece == 0; /* more than was written */
     }
     tpk_input_close(input);
     return status;
@@ -109,7 +108,8 @@ START_TEST(a_cut_or_changed_compressed_file_is_an_error)
         ck_assert(places[i] < stored / 2 || size > 0);
         bytes[places[i]] ^= 1;
         write_file("bad", bytes, stored);
-        ck_assert_int_eq(read_all("bad", &size), TPK_ERROR_INPUT);
+        ck_assert_msg(read_all("bad", &size) == TPK_ERROR_INPUT, "byte %zu of %zu", places[i],
+                      stored);
         bytes[places[i]] ^= 1;
     }
     free(bytes);
