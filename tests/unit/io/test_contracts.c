@@ -15,16 +15,16 @@ static tpk_status write_letters(const char *letters)
 {
     static const char known[] = "ckbwidxspn";
     const tpk_record records[] = {
-        {.type = TPK_RECORD_COPY, .data = &(tpk_copy){0}},
+        {.type = TPK_RECORD_COPY, .data = &(tpk_copy){.size = 8}},
         {.type = TPK_RECORD_KERNEL, .data = &kernel},
-        {.type = TPK_RECORD_BLOCK, .data = &(tpk_block){0}},
+        {.type = TPK_RECORD_BLOCK, .data = &(tpk_block){.id = {0, 0, 0}}},
         {.type = TPK_RECORD_WARP, .data = &(tpk_warp){.instruction_count = 2}},
         {.type = TPK_RECORD_GPU_INST, .data = &(tpk_gpu_inst){.op = &op}},
         {.type = TPK_RECORD_GPU_INST, .data = &(tpk_gpu_inst){.op = &dropped_op}},
         {.type = TPK_RECORD_GPU_INST, .data = &(tpk_gpu_inst){.op = &crowded_op}},
         {.type = TPK_RECORD_STREAM, .data = &(tpk_stream){.holds = TPK_RECORD_PACKET}},
-        {.type = TPK_RECORD_PACKET, .data = &(tpk_packet){0}},
-        {.type = TPK_RECORD_NODE, .data = &(tpk_node){0}}};
+        {.type = TPK_RECORD_PACKET, .data = &(tpk_packet){.size = 8}},
+        {.type = TPK_RECORD_NODE, .data = &(tpk_node){.size = 8}}};
     tpk_writer *writer = NULL;
     unlink("out.tpk");
     tpk_status status = tpk_writer_open("out.tpk", NULL, &writer, &error);
