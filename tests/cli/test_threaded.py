@@ -66,3 +66,11 @@ def test_simulating(generate, sim):
               for text in outputs]
     assert len(cycles[0]) == 3
     assert cycles[0] == cycles[1]
+
+
+def test_sweeping(generate, sim):
+    generate("-o", "app", "--kernels", 2, "--size", "200K")
+    sweep = [f"--sweep=gpgpu_l1_latency={latency}" for latency in range(20, 26)]
+    for threads in (1, 4):
+        sim("app", "--gpu", "h100", *sweep, "--stats", f"out{threads}.csv", "-j", threads)
+    assert content("out1.csv") == content("out4.csv")
