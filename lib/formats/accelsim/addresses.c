@@ -49,48 +49,105 @@ TPK_INLINE bool starts_signed(const char *at)
     return is_digit(*at) || *at == '-';
 }
 
-/* Adds `count` deltas, each to the sum before it. */
-TPK_INLINE const char *sum_deltas(line_parser *parser, const char *at, uint64_t *sums, size_t count)
+/* Takes the deltas in the next 64 bytes that have up to eight digits and one space after them, and
+ * returns how many. Finding the spaces first lets the processor work on several at once. */
+TPK_INLINE size_t sum_short_deltas(const char **position, uint64_t *sums, size_t count)
 {
+    static const char spaces[] = "                                                                ";
+    const char *window = *position;
+    const char *at = window;
+    uint64_t ends = equal_bytes64(window, spaces);
     uint64_t sum = sums[0];
-    for (size_t i = 1; i <= count; i++) {
-        int64_t delta = 0;
-        const char *after = scan_signed(at, &delta);
-        if (TPK_UNLIKELY(after == NULL)) {
-            return tpk_line_reject(parser, at, "a delta for each further active lane");
+    size_t taken = 0;
+    for (; ends != 0 && taken < count; ends &= ends - 1) {
+        const char *end = window + __builtin_ctzll(ends);
+        const uint64_t negative = *at == '-';
+        const unsigned size = (unsigned)(end - at) - (unsigned)negative;
+        const uint64_t digits = tpk_load64(at + negative) ^ EACH_BYTE('0');
+        if (TPK_UNLIKELY(size - 1 >= 8 || other_than_digits(digits << (64 - 8 * size)) != 0)) {
+            break;
         }
-        sum += (uint64_t)delta;
-        sums[i] = sum;
-        at = after;
+        sum += (decimal_value(digits, size) ^ (0 - negative)) + negative;
+        sums[++taken] = sum;
+        at = end + 1;
+    }
+    *position = skip_blanks(at);
+    return taken;
+}
+
+/* Adds `count` deltas, each to the sum before it. */
+TPK_CLONED static const char *sum_deltas(line_parser *parser, const char *at, uint64_t *sums,
+                                         size_t count)
+{
+    while (count > 0) {
+        size_t taken = sum_short_deltas(&at, sums, count);
+        if (taken == 0) {
+            int64_t delta = 0;
+            const char *after = scan_signed(at, &delta);
+            if (after == NULL) {
+                return tpk_line_reject(parser, at, "a delta for each further active lane");
+            }
+            sums[1] = sums[0] + (uint64_t)delta;
+            taken = 1;
+            at = after;
+        }
+        sums += taken;
+        count -= taken;
     }
     return at;
+}
+
+/* The offsets of `count` lanes, of which the text has the deltas. */
+static const char *parse_offsets(line_parser *parser, const char *at, size_t count,
+                                 const uint64_t **offsets)
+{
+    const uint64_t hash =
+        (tpk_load64(at) + 31 * tpk_load64(at + (count > 8 ? 8 : 0)) + count) * 0x9e3779b97f4a7c15U;
+    known_deltas *known = &parser->known[hash >> (64 - KNOWN_DELTAS_BITS)];
+    if (known->count == count && known->size < parser->end - at &&
+        memcmp(at, known->text, known->size) == 0 &&
+        (at[known->size - 1] == ' ' || at[known->size] == '\n')) {
+        *offsets = known->offsets;
+        return skip_blanks(at + known->size);
+    }
+    uint64_t *sums = take_addresses(parser, count);
+    if (sums == NULL) {
+        return NULL;
+    }
+    sums[0] = 0;
+    *offsets = sums;
+    const char *after = sum_deltas(parser, at, sums, count - 1);
+    if (after != NULL) {
+        *known = (known_deltas){at, sums, (uint32_t)(after - at), (uint32_t)count};
+    }
+    return after;
+}
+
+static const char *parse_surplus(line_parser *parser, const char *at, tpk_gpu_inst *inst)
+{
+    const size_t count = inst->offset_count;
+    const size_t numbers = tpk_count_numbers(at);
+    const size_t more = numbers < TPK_WARP_SIZE - count ? numbers : TPK_WARP_SIZE - count;
+    uint64_t *offsets = take_addresses(parser, count + more);
+    if (offsets == NULL) {
+        return NULL;
+    }
+    inst->offsets = memcpy(offsets, inst->offsets, count * sizeof *offsets);
+    inst->offset_count += (uint32_t)more;
+    return sum_deltas(parser, at, offsets + count - 1, more);
 }
 
 const char *tpk_parse_deltas(line_parser *parser, const char *at, tpk_gpu_inst *inst)
 {
     static const uint64_t one_lane[1] = {0};
-    const line_grammar *grammar = parser->grammar;
-    size_t count = inst->mask != 0 ? tpk_count_lanes(inst->mask) : 1;
-    if (count == 1 && !(grammar->surplus && starts_signed(at))) {
-        inst->offsets = one_lane;
-        inst->offset_count = 1;
-        return at;
+    inst->offsets = one_lane;
+    inst->offset_count = 1;
+    if ((inst->mask & (inst->mask - 1)) != 0) {
+        inst->offset_count = tpk_count_lanes(inst->mask);
+        at = parse_offsets(parser, at, inst->offset_count, &inst->offsets);
     }
-    uint64_t *offsets = take_addresses(parser, grammar->surplus ? TPK_WARP_SIZE : count);
-    if (offsets == NULL) {
-        return NULL;
-    }
-    offsets[0] = 0;
-    at = sum_deltas(parser, at, offsets, count - 1);
-    if (at != NULL && grammar->surplus && starts_signed(at)) {
-        const size_t numbers = tpk_count_numbers(at);
-        const size_t more = numbers < TPK_WARP_SIZE - count ? numbers : TPK_WARP_SIZE - count;
-        at = sum_deltas(parser, at, offsets + count - 1, more);
-        count += more;
-    }
-    inst->offsets = offsets;
-    inst->offset_count = (uint32_t)count;
-    return at;
+    const bool more = at != NULL && parser->grammar->surplus && starts_signed(at);
+    return more ? parse_surplus(parser, at, inst) : at;
 }
 
 /* A field for the chain below: passes on an earlier failure. */

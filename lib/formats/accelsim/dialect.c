@@ -66,10 +66,3 @@ void tpk_put_cluster(tpk_buffer *text, const tpk_block *block)
     put_dim3_line(text, "cluster cta = ", block->id_in_cluster);
     tpk_put_number_line(text, "cluster rank = ", block->rank_in_cluster);
 }
-
-void tpk_put_number_line(tpk_buffer *text, const char *start, uint64_t number)
-{
-    tpk_put_text(text, start);
-    tpk_put_decimal(text, number);
-    tpk_put_byte(text, '\n');
-}

@@ -3,6 +3,7 @@
 #define TPK_ACCELSIM_DIALECT_H
 
 #include "util/buffer.h"
+#include "util/digits.h"
 #include <tracepack/gpu.h>
 
 /* docs/accelsim.md states these. */
@@ -51,6 +52,16 @@ char *tpk_print_dim3(char *at, tpk_dim3 value);
 /* These append lines of a grouped trace. */
 void tpk_put_block_start(tpk_buffer *text, tpk_dim3 id);
 void tpk_put_cluster(tpk_buffer *text, const tpk_block *block);
-void tpk_put_number_line(tpk_buffer *text, const char *start, uint64_t number);
+
+static inline void tpk_put_number_line(tpk_buffer *text, const char *start, uint64_t number)
+{
+    const size_t size = strlen(start);
+    char *room = (char *)tpk_buffer_reserve(text, size + TPK_DIGITS_ROOM);
+    if (room != NULL) {
+        char *end = tpk_print_decimal(mempcpy(room, start, size), number);
+        *end = '\n';
+        text->size += (size_t)(end + 1 - room);
+    }
+}
 
 #endif

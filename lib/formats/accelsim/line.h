@@ -22,9 +22,20 @@ typedef struct line_grammar {
     bool stripped; /* an editor took the spaces from the ends of the lines */
 } line_grammar;
 
+/* Deltas that an earlier line had. Regular accesses repeat theirs. */
+typedef struct known_deltas {
+    const char *text;
+    const uint64_t *offsets;
+    uint32_t size, count;
+} known_deltas;
+
+enum { KNOWN_DELTAS_BITS = 7 };
+
 typedef struct line_parser {
     const line_grammar *grammar;
-    tpk_arena *arena; /* for offsets and values */
+    const char *end;                            /* of the text */
+    tpk_arena *arena;                           /* for offsets and values */
+    known_deltas known[1 << KNOWN_DELTAS_BITS]; /* by a hash of their start */
     /* After a failure: the field that was expected, or NULL if memory ran out; and where. */
     const char *expected, *failed_at;
 } line_parser;

@@ -11,7 +11,6 @@ enum {
 typedef struct piece_parser {
     line_parser fields;
     text_piece *piece;
-    const char *end;
     line_shape *previous;
     /* The ids that the last line started with, which the next one is likely to repeat. */
     const char *lead;
@@ -76,8 +75,8 @@ static const char *match_open_end(piece_parser *parser, const line_shape *shape,
     return inst->extra != NULL ? at : NULL;
 }
 
-static const char *match_rest(piece_parser *parser, const line_shape *shape, const char *at,
-                              tpk_gpu_inst *inst)
+TPK_INLINE const char *match_rest(piece_parser *parser, const line_shape *shape, const char *at,
+                                  tpk_gpu_inst *inst)
 {
     const uint32_t flags = shape->op.flags;
     if (!rest_fits(at, shape->text, shape->head_size, HEAD_WINDOW)) {
@@ -117,6 +116,13 @@ TPK_INLINE const char *match(piece_parser *parser, const line_shape *shape, cons
     return shape->head_is_all ? at + shape->head_size : match_rest(parser, shape, at, inst);
 }
 
+/* The same for the rarer paths. */
+TPK_CLONED static const char *try_shape(piece_parser *parser, const line_shape *shape,
+                                        const char *at, tpk_gpu_inst *inst)
+{
+    return match(parser, shape, at, inst);
+}
+
 static void follow(piece_parser *parser, line_shape *shape)
 {
     line_shape *previous = parser->previous;
@@ -130,7 +136,7 @@ static void follow(piece_parser *parser, line_shape *shape)
 static const char *match_any(piece_parser *parser, const char *head, tpk_gpu_inst *inst)
 {
     line_shape *shape = parser->previous->next[1];
-    const char *after = parser->fields.grammar->raw ? NULL : match(parser, shape, head, inst);
+    const char *after = parser->fields.grammar->raw ? NULL : try_shape(parser, shape, head, inst);
     if (after == NULL) {
         shape = tpk_shapes_at(parser->piece->shapes, parser->fields.grammar, head);
     }
@@ -138,7 +144,7 @@ static const char *match_any(piece_parser *parser, const char *head, tpk_gpu_ins
         if (shape == NULL || shape->head_size == 0 || tries == MOST_CANDIDATES) {
             return NULL;
         }
-        after = match(parser, shape, head, inst);
+        after = try_shape(parser, shape, head, inst);
         shape = after != NULL ? shape : shape->same_place;
     }
     follow(parser, shape);
@@ -204,7 +210,8 @@ static const char *parse_unforeseen(piece_parser *parser, const char *at, tpk_gp
         return NULL;
     }
     const char *head = grammar->core ? scan_core(parser, body) : body;
-    const char *after = head != NULL ? match(parser, parser->previous->next[0], head, inst) : NULL;
+    const char *after =
+        head != NULL ? try_shape(parser, parser->previous->next[0], head, inst) : NULL;
     if (after != NULL) {
         parser->previous = parser->previous->next[0];
     } else {
@@ -226,7 +233,8 @@ TPK_INLINE size_t match_run(piece_parser *parser, const char **position, tpk_gpu
     const char *at = *position;
     line_shape *previous = parser->previous;
     tpk_gpu_inst *inst = insts;
-    while (at < parser->end && (lead_size == 0 || memcmp(at, parser->lead, lead_size) == 0)) {
+    while (at < parser->fields.end &&
+           (lead_size == 0 || memcmp(at, parser->lead, lead_size) == 0)) {
         line_shape *shape = previous->next[0];
         const char *after = match(parser, shape, at + lead_size, inst);
         if (after == NULL) {
@@ -290,7 +298,7 @@ static const char *parse_structure(piece_parser *parser, const char *at)
         return tpk_line_reject(&parser->fields, at, "an instruction, a warp or a block");
     }
     add_mark(parser->piece, (text_mark){.kind = MARK_COMMENT});
-    return next_line(at, parser->end);
+    return next_line(at, parser->fields.end);
 }
 
 static bool starts_instruction(const char *at)
@@ -316,14 +324,14 @@ static bool fail_cut(text_piece *piece)
 static bool parse_grouped(piece_parser *parser, const char *at)
 {
     text_piece *piece = parser->piece;
-    const char *last = piece->unterminated ? last_line(at, parser->end) : parser->end;
+    const char *last = piece->unterminated ? last_line(at, parser->fields.end) : parser->fields.end;
     const bool cut = piece->unterminated && starts_instruction(skip_blanks(last));
-    parser->end = cut ? last : parser->end;
-    const size_t most = (size_t)(parser->end - at) / SHORTEST_LINE + 1;
+    parser->fields.end = cut ? last : parser->fields.end;
+    const size_t most = (size_t)(parser->fields.end - at) / SHORTEST_LINE + 1;
     if (tpk_buffer_reserve(&piece->insts, most * sizeof(tpk_gpu_inst)) == NULL) {
         return true;
     }
-    while (at < parser->end) {
+    while (at < parser->fields.end) {
         at = skip_blanks(at);
         if (!starts_instruction(at)) {
             at = *at == '\n' ? at + 1 : parse_structure(parser, at);
@@ -378,13 +386,13 @@ TPK_INLINE const char *parse_raw_line(piece_parser *parser, const char *at, raw_
 static bool parse_raw(piece_parser *parser, const char *at)
 {
     text_piece *piece = parser->piece;
-    for (; at < parser->end; piece->line_count++) {
+    for (; at < parser->fields.end; piece->line_count++) {
         at = skip_blanks(at);
         if (*at == '\n' || *at == '#') {
             if (*at == '#') {
                 add_mark(piece, (text_mark){.kind = MARK_COMMENT});
             }
-            at = next_line(at, parser->end);
+            at = next_line(at, parser->fields.end);
             continue;
         }
         raw_line line = {.line = piece->line_count};
@@ -392,7 +400,7 @@ static bool parse_raw(piece_parser *parser, const char *at)
         if (at == NULL) {
             return false;
         }
-        if (at == parser->end && piece->unterminated &&
+        if (at == parser->fields.end && piece->unterminated &&
             !looks_whole(&piece->grammar, &parser->previous->op, at)) {
             return fail_cut(piece);
         }
@@ -408,9 +416,10 @@ void tpk_piece_parse(text_piece *piece)
     }
     const char *text = (const char *)piece->text.data;
     line_shape start = {0};
-    piece_parser parser = {.fields = {.grammar = &piece->grammar, .arena = &piece->arena},
+    piece_parser parser = {.fields = {.grammar = &piece->grammar,
+                                      .end = text + piece->text.size,
+                                      .arena = &piece->arena},
                            .piece = piece,
-                           .end = text + piece->text.size,
                            .previous = &start};
     if (!(piece->grammar.raw ? parse_raw : parse_grouped)(&parser, text + piece->body)) {
         piece->status = tpk_line_error(&parser.fields, &piece->error);

@@ -5,6 +5,7 @@
 enum {
     COPY_STEP = 64,
     SHORT_COPY = 16,
+    MANY_DELTAS = 5,
     LONGEST_HEAD = 64 + TPK_MAX_OPCODE_SIZE + 8 * TPK_MAX_REGISTERS + TPK_DIGITS_ROOM,
     LONGEST_TAIL = 16 + 3 * TPK_DIGITS_ROOM,
     /* Without transfers, values and trailing text. */
@@ -12,10 +13,22 @@ enum {
     LARGEST_CACHE = 8 << 20
 };
 
+/* The deltas that an op had last, which a regular access has every time. */
+typedef struct rendered_deltas {
+    size_t count, size;
+    uint64_t offsets[TPK_WARP_SIZE];
+    char text[TPK_WARP_SIZE * TPK_DIGITS_ROOM];
+} rendered_deltas;
+
 /* A line but for its mask, addresses and extras. */
 typedef struct rendered_op {
-    uint16_t head_size, tail_size, mask_at;
-    char text[]; /* the head, then the tail; without addresses or extras, the head is all */
+    uint64_t id;
+    struct rendered_op *next; /* the one that followed it last */
+    rendered_deltas *deltas;
+    uint32_t flags;
+    uint16_t head_size;
+    uint8_t tail_size, mask_at;
+    char text[]; /* the head, then the tail; without addresses, the head is all */
 } rendered_op;
 
 TPK_INLINE char *number_field(char *at, uint64_t value)
@@ -46,14 +59,15 @@ TPK_INLINE char *hex_field(char *at, uint64_t value, unsigned digits)
 
 TPK_INLINE char *address_field(char *at, uint64_t value, unsigned digits)
 {
-    at[0] = '0';
-    at[1] = 'x';
+    memcpy(at, "0x", 2);
     return hex_field(at + 2, value, digits);
 }
 
 TPK_INLINE char *mode_field(char *at, enum address_mode mode)
 {
-    return signed_field(at, mode);
+    at[0] = (char)('0' + mode);
+    at[1] = ' ';
+    return at + 2;
 }
 
 static char *print_registers(char *at, const tpk_register *registers, unsigned count)
@@ -90,12 +104,8 @@ static char *print_tail(char *at, const tpk_gpu_op *op)
     return stpcpy(at - ((op->flags & TPK_OP_REPLAY_MARKER) != 0), "\n");
 }
 
-static const rendered_op *render(line_printer *printer, const tpk_gpu_op *op)
+static rendered_op *render(line_printer *printer, const tpk_gpu_op *op)
 {
-    if (printer->arena.total > LARGEST_CACHE) {
-        tpk_map_clear(&printer->rendered);
-        tpk_arena_free(&printer->arena);
-    }
     char text[LONGEST_HEAD + LONGEST_TAIL];
     char *at = op->flags & TPK_OP_SOURCE_LINE ? number_field(text, op->source_line) : text;
     const char *mask = at = hex_field(at, op->pc, 4);
@@ -108,40 +118,76 @@ static const rendered_op *render(line_printer *printer, const tpk_gpu_op *op)
     if (rendered == NULL || !tpk_map_put(&printer->rendered, op->id, (uintptr_t)rendered)) {
         return NULL;
     }
-    *rendered =
-        (rendered_op){(uint16_t)(tail - text), (uint16_t)(at - tail), (uint16_t)(mask - text)};
+    *rendered = (rendered_op){.id = op->id,
+                              .next = rendered,
+                              .flags = op->flags,
+                              .head_size = (uint16_t)(tail - text),
+                              .tail_size = (uint8_t)(at - tail),
+                              .mask_at = (uint8_t)(mask - text)};
     memset(mempcpy(rendered->text, text, size), 0, room - size);
     return rendered;
 }
 
-static char *print_address_list(char *at, const tpk_gpu_inst *inst)
+static rendered_op *find_or_render(line_printer *printer, const tpk_gpu_op *op)
 {
-    const uint32_t flags = inst->op->flags;
-    const uint64_t *offsets = inst->offsets;
-    const unsigned count = inst->offset_count < TPK_WARP_SIZE ? inst->offset_count : TPK_WARP_SIZE;
-    if (flags & TPK_OP_LISTED_ADDRESSES) {
-        at = mode_field(at, MODE_LIST);
-        for (unsigned k = 0; k < count; k++) {
-            at = address_field(at, inst->base + offsets[k], 16);
-        }
-        return at;
+    const uintptr_t found = tpk_map_get(&printer->rendered, op->id);
+    if (found != 0) {
+        return (rendered_op *)found; // NOLINT(performance-no-int-to-ptr)
     }
-    at =
-        address_field(mode_field(at, MODE_DELTAS), inst->base, flags & TPK_OP_PADDED_BASE ? 16 : 1);
-    for (unsigned k = 1; k < count; k++) {
+    return render(printer, op);
+}
+
+TPK_INLINE char *print_deltas(char *at, const uint64_t *offsets, size_t count)
+{
+    for (size_t k = 1; k < count; k++) {
         at = signed_field(at, offsets[k] - offsets[k - 1]);
     }
     return at;
 }
 
-TPK_INLINE char *print_addresses(char *at, const tpk_gpu_inst *inst)
+TPK_CLONED static char *print_many_deltas(line_printer *printer, rendered_op *rendered, char *at,
+                                          const uint64_t *offsets, size_t count)
 {
-    if (inst->offsets != NULL) {
-        return print_address_list(at, inst);
+    rendered_deltas *last = rendered->deltas;
+    if (last == NULL) {
+        last = rendered->deltas = tpk_arena_take(&printer->arena, sizeof *last);
+    } else if (last->count == count && last->offsets[count - 1] == offsets[count - 1] &&
+               memcmp(last->offsets, offsets, count * sizeof *offsets) == 0) {
+        return mempcpy(at, last->text, last->size);
     }
-    const unsigned digits = inst->op->flags & TPK_OP_PADDED_BASE ? 16 : 1;
-    at = address_field(mode_field(at, MODE_STRIDE), inst->base, digits);
-    return signed_field(at, (uint64_t)(int64_t)inst->stride);
+    char *end = print_deltas(at, offsets, count);
+    if (last != NULL) {
+        last->count = count;
+        last->size = (size_t)(end - at);
+        memcpy(last->offsets, offsets, count * sizeof *offsets);
+        memcpy(last->text, at, last->size);
+    }
+    return end;
+}
+
+TPK_CLONED static char *print_address_list(char *at, const tpk_gpu_inst *inst, size_t count)
+{
+    for (size_t k = 0; k < count; k++) {
+        at = address_field(at, inst->base + inst->offsets[k], 16);
+    }
+    return at;
+}
+
+TPK_INLINE char *print_addresses(line_printer *printer, rendered_op *rendered, char *at,
+                                 const tpk_gpu_inst *inst)
+{
+    const uint64_t *offsets = inst->offsets;
+    const size_t count = inst->offset_count < TPK_WARP_SIZE ? inst->offset_count : TPK_WARP_SIZE;
+    if (TPK_UNLIKELY(rendered->flags & TPK_OP_LISTED_ADDRESSES) && offsets != NULL) {
+        return print_address_list(mode_field(at, MODE_LIST), inst, count);
+    }
+    at = mode_field(at, offsets == NULL ? MODE_STRIDE : MODE_DELTAS);
+    at = address_field(at, inst->base, rendered->flags & TPK_OP_PADDED_BASE ? 16 : 1);
+    if (offsets == NULL) {
+        return signed_field(at, (uint64_t)(int64_t)inst->stride);
+    }
+    return count < MANY_DELTAS ? print_deltas(at, offsets, count)
+                               : print_many_deltas(printer, rendered, at, offsets, count);
 }
 
 static char *print_transfers(char *at, uint32_t flags, const tpk_tma *tma)
@@ -162,10 +208,7 @@ static char *print_transfers(char *at, uint32_t flags, const tpk_tma *tma)
     at = address_field(mode_field(at, MODE_TRANSFER_DELTAS),
                        tma->address_count > 0 ? addresses[0] : 0, 1);
     at = number_field(at, tma->transfer_count);
-    for (uint32_t i = 1; i < tma->address_count; i++) {
-        at = signed_field(at, addresses[i] - addresses[i - 1]);
-    }
-    return at;
+    return print_deltas(at, addresses, tma->address_count);
 }
 
 static char *print_line_end(char *at, const tpk_gpu_op *op, const tpk_gpu_extra *extra)
@@ -207,51 +250,107 @@ TPK_INLINE char *copy_text(char *at, const char *text, size_t size, size_t step)
     return at + size;
 }
 
-TPK_INLINE char *print_line(char *at, const rendered_op *rendered, const tpk_gpu_inst *inst)
+TPK_INLINE char *print_head(char *at, const rendered_op *rendered, uint32_t mask)
 {
-    const uint32_t flags = inst->op->flags;
-    if (TPK_UNLIKELY(flags & TPK_OP_CORE)) {
-        at = number_field(number_field(at, inst->extra->sm_id), inst->extra->warp_slot);
-    }
-    char *mask = at + rendered->mask_at;
+    char *mask_text = at + rendered->mask_at;
     at = copy_text(at, rendered->text, rendered->head_size, COPY_STEP);
-    tpk_print_hex8(mask, inst->mask);
-    if (flags & (TPK_OP_MEMORY | TPK_OP_TMA)) {
-        at = flags & TPK_OP_MEMORY ? print_addresses(at, inst)
-                                   : print_transfers(at, flags, &inst->extra->tma);
-        at = copy_text(at, rendered->text + rendered->head_size, rendered->tail_size, SHORT_COPY);
-    }
-    if (TPK_UNLIKELY(flags & (TPK_OP_VALUES | TPK_OP_TRAILING_TEXT))) {
-        at = print_line_end(at, inst->op, inst->extra);
+    if (mask != UINT32_MAX) {
+        tpk_print_hex8(mask_text, mask);
     }
     return at;
+}
+
+TPK_INLINE char *copy_tail(char *at, const rendered_op *rendered)
+{
+    return copy_text(at, rendered->text + rendered->head_size, rendered->tail_size, SHORT_COPY);
+}
+
+static void print_with_extra(line_printer *printer, rendered_op *rendered, tpk_buffer *text,
+                             const tpk_gpu_inst *inst)
+{
+    const uint32_t flags = rendered->flags;
+    char *at = (char *)tpk_buffer_reserve(text, LONGEST_LINE + extra_room(inst));
+    if (at == NULL) {
+        return;
+    }
+    at = copy_text(at, printer->ids, printer->ids_size, sizeof printer->ids);
+    if (flags & TPK_OP_CORE) {
+        at = number_field(number_field(at, inst->extra->sm_id), inst->extra->warp_slot);
+    }
+    at = print_head(at, rendered, inst->mask);
+    if (flags & (TPK_OP_MEMORY | TPK_OP_TMA)) {
+        at = flags & TPK_OP_MEMORY ? print_addresses(printer, rendered, at, inst)
+                                   : print_transfers(at, flags, &inst->extra->tma);
+        at = copy_tail(at, rendered);
+    }
+    if (flags & (TPK_OP_VALUES | TPK_OP_TRAILING_TEXT)) {
+        at = print_line_end(at, inst->op, inst->extra);
+    }
+    text->size = (size_t)(at - (char *)text->data);
+}
+
+/* Stops at an instruction with an extra, or when the text has `full` bytes, after which there must
+ * be room for a line. printer->previous is then the op that it stopped at, or NULL for lack of
+ * memory. */
+TPK_CLONED static size_t print_plain(line_printer *printer, tpk_buffer *text,
+                                     const tpk_gpu_inst *insts, size_t count, size_t full)
+{
+    char *at = (char *)text->data + text->size;
+    const char *limit = (char *)text->data + full;
+    const size_t ids_size = printer->ids_size;
+    rendered_op *rendered = printer->previous;
+    const tpk_gpu_inst *inst = insts;
+    for (; inst < insts + count && at < limit; inst++) {
+        rendered_op *previous = rendered;
+        rendered = previous->next;
+        if (TPK_UNLIKELY(rendered->id != inst->op->id)) {
+            rendered = find_or_render(printer, inst->op);
+            if (rendered == NULL) {
+                break;
+            }
+            previous->next = rendered;
+        }
+        const uint32_t flags = rendered->flags;
+        if (TPK_UNLIKELY(flags & (TPK_OP_EXTRA | TPK_OP_DROPPED))) {
+            if (flags & TPK_OP_DROPPED) {
+                continue;
+            }
+            break;
+        }
+        if (TPK_UNLIKELY(ids_size > 0)) {
+            at = copy_text(at, printer->ids, ids_size, sizeof printer->ids);
+        }
+        at = print_head(at, rendered, inst->mask);
+        if (flags & TPK_OP_MEMORY) {
+            at = copy_tail(print_addresses(printer, rendered, at, inst), rendered);
+        }
+    }
+    printer->previous = rendered;
+    text->size = (size_t)(at - (char *)text->data);
+    return (size_t)(inst - insts);
 }
 
 size_t tpk_print_lines(line_printer *printer, tpk_buffer *text, const tpk_gpu_inst *insts,
                        size_t count, size_t enough)
 {
-    size_t taken = 0;
-    for (; taken < count && text->size < enough; taken++) {
-        const tpk_gpu_inst *inst = &insts[taken];
-        const tpk_gpu_op *op = inst->op;
-        if (TPK_UNLIKELY(op->flags & TPK_OP_DROPPED)) {
-            continue;
-        }
-        const rendered_op *rendered = // NOLINTNEXTLINE(performance-no-int-to-ptr)
-            (const rendered_op *)(uintptr_t)tpk_map_get(&printer->rendered, op->id);
-        rendered = TPK_LIKELY(rendered != NULL) ? rendered : render(printer, op);
-        char *at = (char *)tpk_buffer_reserve(
-            text, LONGEST_LINE + (TPK_UNLIKELY(op->flags & TPK_OP_EXTRA) ? extra_room(inst) : 0));
-        if (TPK_UNLIKELY(rendered == NULL || at == NULL)) {
-            text->failed = true;
-            return count;
-        }
-        if (printer->ids_size > 0) {
-            at = copy_text(at, printer->ids, printer->ids_size, sizeof printer->ids);
-        }
-        text->size = (size_t)(print_line(at, rendered, inst) - (char *)text->data);
+    if (printer->previous == NULL || printer->arena.total > LARGEST_CACHE) {
+        tpk_map_clear(&printer->rendered);
+        tpk_arena_free(&printer->arena);
+        printer->previous = render(printer, insts->op);
     }
-    return taken;
+    const size_t full = text->size + enough;
+    bool sound =
+        printer->previous != NULL && tpk_buffer_reserve(text, enough + LONGEST_LINE) != NULL;
+    size_t taken = 0;
+    while (sound && taken < count && text->size < full) {
+        taken += print_plain(printer, text, insts + taken, count - taken, full);
+        sound = printer->previous != NULL && !text->failed;
+        if (sound && taken < count && text->size < full) {
+            print_with_extra(printer, printer->previous, text, &insts[taken++]);
+        }
+    }
+    text->failed |= !sound;
+    return sound ? taken : count;
 }
 
 void tpk_printer_start_warp(line_printer *printer, uint32_t layout, tpk_dim3 block, uint32_t warp)

@@ -10,14 +10,15 @@
 typedef struct line_printer {
     tpk_map rendered; /* by op id */
     tpk_arena arena;
+    struct rendered_op *previous;
     char ids[64]; /* that each line starts with */
     size_t ids_size;
 } line_printer;
 
 void tpk_printer_start_warp(line_printer *printer, uint32_t layout, tpk_dim3 block, uint32_t warp);
 
-/* Appends a line for each instruction that is not flagged as dropped, and stops early once the text
- * has `enough` bytes. Returns how many it took. Lack of memory shows in text->failed. */
+/* Appends a line for each instruction that is not flagged as dropped, and may stop early once it
+ * has added `enough` bytes. Returns how many it took. Lack of memory shows in text->failed. */
 size_t tpk_print_lines(line_printer *printer, tpk_buffer *text, const tpk_gpu_inst *insts,
                        size_t count, size_t enough);
 

@@ -9,7 +9,7 @@ static bool parses(const line_grammar *grammar, const char *at, tpk_arena *arena
         uint32_t id = 0;
         at = scan_number32(at, &id);
     }
-    line_parser parser = {.grammar = grammar, .arena = arena};
+    line_parser parser = {.grammar = grammar, .end = at, .arena = arena};
     return at != NULL && tpk_parse_line(&parser, at, line) != NULL;
 }
 

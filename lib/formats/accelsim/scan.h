@@ -7,9 +7,36 @@
 #include "util/bits.h"
 #include <tracepack/gpu.h>
 
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
+
 enum { TEXT_SLACK = 256 };
 
 #define EACH_BYTE(value) (UINT64_C(0x0101010101010101) * (value))
+
+/* A bit for each of 16 bytes that are equal. */
+TPK_INLINE uint64_t equal_bytes(const char *left, const char *right)
+{
+#ifdef __SSE2__
+    return (uint64_t)_mm_movemask_epi8(_mm_cmpeq_epi8(_mm_loadu_si128((const __m128i *)left),
+                                                      _mm_loadu_si128((const __m128i *)right)));
+#else
+    uint64_t bits = 0;
+    for (unsigned i = 0; i < 16; i += 8) {
+        const uint64_t differences = tpk_load64(left + i) ^ tpk_load64(right + i);
+        const uint64_t nonzero = ((differences & EACH_BYTE(0x7f)) + EACH_BYTE(0x7f)) | differences;
+        bits |= ((~nonzero & EACH_BYTE(0x80)) * 0x0002040810204081U >> 56) << i;
+    }
+    return bits;
+#endif
+}
+
+TPK_INLINE uint64_t equal_bytes64(const char *left, const char *right)
+{
+    return equal_bytes(left, right) | equal_bytes(left + 16, right + 16) << 16 |
+           equal_bytes(left + 32, right + 32) << 32 | equal_bytes(left + 48, right + 48) << 48;
+}
 
 TPK_INLINE bool is_blank(char c)
 {
@@ -80,18 +107,30 @@ TPK_INLINE const char *scan_gap(const char *at)
 /* The digits calls stop right after the last digit. */
 const char *tpk_scan_long_digits(const char *at, uint64_t *value);
 
+/* Of eight characters, each less '0': the top bit of each byte that is no digit, exact up to and
+ * including the first; and the value of the first `count`, which is 1 to 8. */
+TPK_INLINE uint64_t other_than_digits(uint64_t digits)
+{
+    return ((digits + EACH_BYTE(0x76)) | digits) & EACH_BYTE(0x80);
+}
+
+TPK_INLINE uint64_t decimal_value(uint64_t digits, unsigned count)
+{
+    digits <<= 64 - 8 * count;
+    digits = (digits * (1 + (10 << 8)) >> 8) & 0x00ff00ff00ff00ffU;
+    digits = (digits * (1 + (100 << 16)) >> 16) & 0x0000ffff0000ffffU;
+    return digits * (1 + (UINT64_C(10000) << 32)) >> 32;
+}
+
 TPK_INLINE const char *scan_digits(const char *at, uint64_t *value)
 {
-    uint64_t digits = tpk_load64(at) ^ EACH_BYTE('0');
-    const uint64_t others = ((digits + EACH_BYTE(0x76)) | digits) & EACH_BYTE(0x80);
+    const uint64_t digits = tpk_load64(at) ^ EACH_BYTE('0');
+    const uint64_t others = other_than_digits(digits);
     if (TPK_UNLIKELY(others == 0 || (others & 0x80) != 0)) {
         return tpk_scan_long_digits(at, value);
     }
     const unsigned count = (unsigned)__builtin_ctzll(others) / 8;
-    digits <<= 64 - 8 * count;
-    digits = (digits * (1 + (10 << 8)) >> 8) & 0x00ff00ff00ff00ffU;
-    digits = (digits * (1 + (100 << 16)) >> 16) & 0x0000ffff0000ffffU;
-    *value = digits * (1 + (UINT64_C(10000) << 32)) >> 32;
+    *value = decimal_value(digits, count);
     return at + count;
 }
 

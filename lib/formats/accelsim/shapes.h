@@ -7,10 +7,6 @@
 #include "util/map.h"
 #include <stdatomic.h>
 
-#ifdef __SSE2__
-#include <emmintrin.h>
-#endif
-
 /* Bytes that are compared at once. */
 enum { HEAD_WINDOW = 64, TAIL_WINDOW = 16 };
 
@@ -61,30 +57,9 @@ TPK_INLINE const line_shape *shape_of(const tpk_gpu_op *op)
     return (const line_shape *)((const char *)op - offsetof(line_shape, op));
 }
 
-/* A bit for each of 16 bytes that are equal. */
-TPK_INLINE uint64_t equal_bytes(const char *left, const char *right)
-{
-#ifdef __SSE2__
-    return (uint64_t)_mm_movemask_epi8(_mm_cmpeq_epi8(_mm_loadu_si128((const __m128i *)left),
-                                                      _mm_loadu_si128((const __m128i *)right)));
-#else
-    uint64_t bits = 0;
-    for (unsigned i = 0; i < 16; i += 8) {
-        const uint64_t differences = tpk_load64(left + i) ^ tpk_load64(right + i);
-        const uint64_t nonzero = ((differences & EACH_BYTE(0x7f)) + EACH_BYTE(0x7f)) | differences;
-        bits |= ((~nonzero & EACH_BYTE(0x80)) * 0x0002040810204081U >> 56) << i;
-    }
-    return bits;
-#endif
-}
-
 TPK_INLINE bool head_window_fits(const line_shape *shape, const char *at)
 {
-    const char *text = shape->text;
-    const uint64_t equal = equal_bytes(at, text) | equal_bytes(at + 16, text + 16) << 16 |
-                           equal_bytes(at + 32, text + 32) << 32 |
-                           equal_bytes(at + 48, text + 48) << 48;
-    return (shape->head_bytes & ~equal) == 0;
+    return (shape->head_bytes & ~equal_bytes64(at, shape->text)) == 0;
 }
 
 /* Whether the bytes of a head or tail that lie past its window are equal. */

@@ -179,7 +179,7 @@ static tpk_status add_inst(tracez_writer *out, const tpk_gpu_inst *inst, tpk_err
     if (op->flags & TPK_OP_DROPPED) {
         return TPK_OK;
     }
-    tpk_print_lines(&out->printer, &out->chunk, inst, 1, SIZE_MAX);
+    tpk_print_lines(&out->printer, &out->chunk, inst, 1, 1);
     out->chunk_lines++;
     if (op->flags & TPK_OP_REPLAY_MARKER) {
         const bool opens = strcmp(op->opcode, "REPLAY_START") == 0;
