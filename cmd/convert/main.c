@@ -4,6 +4,7 @@
 #include "convert/output_name.h"
 #include <stdlib.h>
 #include <strings.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 enum { MAX_NAMED_FILES = 8 };
@@ -56,7 +57,12 @@ static void report(conversion *job)
 static tpk_status open_writer(conversion *job, tpk_error *error)
 {
     const tpk_read_options *read = &job->app.read;
-    TPK_TRY(cli_check_output(job->input, job->output, error));
+    struct stat about;
+    const bool is_csv_folder = strcasecmp(job->write.format, "csv") == 0 &&
+                               stat(job->output, &about) == 0 && S_ISDIR(about.st_mode);
+    if (!is_csv_folder) { /* whose files are never named like those of a GPU trace */
+        TPK_TRY(cli_check_output(job->input, job->output, error));
+    }
     job->write.threads = read->threads;
     job->write.selection = &read->selection;
     job->write.temp_dir = read->temp_dir;

@@ -40,7 +40,7 @@ static const char *ending_of(const char *format, tpk_record_type first)
             return endings[i].ending;
         }
     }
-    return "";
+    return ".out"; /* the writer will refuse the format */
 }
 
 /* The last part of the path, also of "traces/" and "..". */

@@ -110,6 +110,15 @@ def test_not_even_force_replaces_the_input(convert, app, words):
 def test_an_output_may_lie_beside_the_input(convert, app):
     convert(app, "-o", "app/app.tpk")
     convert(app, "-fo", "app/app.tpk")
+    convert(app, "--to", "csv", "-o", app)
+
+
+def test_a_raw_trace_can_be_grouped_into_its_own_folder(convert, generate):
+    generate("-o", "raw", "--to", "raw", "--blocks", 2)
+    before = tree()
+    convert("raw", "--to", "accelsim", "-o", "raw")
+    convert(next(name for name in before if "kernelslist" in name), "--to", "accelsim", "-fo", "raw")
+    assert tree() == {**tree(), **before} and "raw/kernelslist.g" in tree()
 
 
 def test_devices_and_pipes_are_written_in_place(convert, app):
