@@ -2,12 +2,15 @@
 
 /* The largest offset into shared memory, a cluster's included. */
 enum { SHARED_OFFSET_LIMIT = 1 << 24 };
+enum { MOST_KEPT_OPS = 1 << 16 };
 
 void tpk_op_classes_begin(tpk_op_classes *classes, const tpk_kernel *kernel)
 {
-    classes->kernel = kernel;
-    classes->entries.size = 0;
-    tpk_map_free(&classes->number_of_id);
+    if (kernel->sm_version != classes->sm_version || classes->number_of_id.count > MOST_KEPT_OPS) {
+        classes->entries.size = 0;
+        tpk_map_free(&classes->number_of_id);
+    }
+    classes->sm_version = kernel->sm_version;
 }
 
 tpk_op_entry *tpk_op_classes_add(tpk_op_classes *classes, const tpk_gpu_op *op)
@@ -17,7 +20,7 @@ tpk_op_entry *tpk_op_classes_add(tpk_op_classes *classes, const tpk_gpu_op *op)
         !tpk_map_put(&classes->number_of_id, op->id, classes->entries.size / sizeof *entry)) {
         return NULL;
     }
-    *entry = (tpk_op_entry){.op_class = tpk_classify(op, classes->kernel->sm_version)};
+    *entry = (tpk_op_entry){.op_class = tpk_classify(op, classes->sm_version)};
     return entry;
 }
 

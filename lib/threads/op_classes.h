@@ -12,12 +12,12 @@ typedef struct tpk_op_entry {
 } tpk_op_entry;
 
 typedef struct tpk_op_classes {
-    const tpk_kernel *kernel;
+    uint32_t sm_version;
     tpk_map number_of_id; /* from 1 */
     tpk_buffer entries;
 } tpk_op_classes;
 
-/* Forgets all ops. `kernel` must last while its instructions are looked up. */
+/* Call before each kernel's instructions. May forget the ops of earlier kernels. */
 void tpk_op_classes_begin(tpk_op_classes *classes, const tpk_kernel *kernel);
 
 tpk_op_entry *tpk_op_classes_add(tpk_op_classes *classes, const tpk_gpu_op *op);
@@ -31,7 +31,7 @@ static inline tpk_op_entry *tpk_op_classes_find(tpk_op_classes *classes, const t
 }
 
 /* Whether this is the line that some traces have for the shared half of an LDGSTS. Such a line
- * counts as no instruction and no access. */
+ * makes no access. */
 bool tpk_is_shared_half(const tpk_op_class *op_class, const tpk_gpu_inst *inst,
                         const tpk_kernel *kernel);
 

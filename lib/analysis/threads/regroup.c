@@ -1,0 +1,156 @@
+#include "analysis/threads/regroup.h"
+
+#include "analysis/walk.h"
+#include "threads/op_classes.h"
+#include "threads/warps.h"
+#include <stdlib.h>
+
+static tpk_status order_greedily(tpk_search *search, const tpk_threads_options *options,
+                                 uint32_t *order, tpk_error *error)
+{
+    size_t placed = 0;
+    for (uint32_t first = 0; first < search->vectors->count; first++) {
+        if (search->removed[first]) {
+            continue;
+        }
+        TPK_TRY(tpk_check_cancel(&options->common.hooks, error));
+        search->calls->remove(search, first);
+        order[placed++] = first;
+        tpk_neighbour others[TPK_WARP_SIZE];
+        tpk_nearest nearest = tpk_nearest_start(others, options->warp_size - 1);
+        if (nearest.capacity > 0) {
+            search->calls->find(search, first, 0, &nearest);
+        }
+        for (size_t i = 0; i < nearest.count; i++) {
+            search->calls->remove(search, (uint32_t)others[i].thread);
+            order[placed++] = (uint32_t)others[i].thread;
+        }
+    }
+    return TPK_OK;
+}
+
+typedef struct cluster_order {
+    const tpk_thread_row *rows;
+    const tpk_sum *totals;
+} cluster_order;
+
+static int compare_by_cluster(const void *left_item, const void *right_item, void *context)
+{
+    const cluster_order *by = context;
+    const uint32_t left = *(const uint32_t *)left_item;
+    const uint32_t right = *(const uint32_t *)right_item;
+    if (by->rows[left].cluster != by->rows[right].cluster) {
+        return by->rows[left].cluster < by->rows[right].cluster ? -1 : 1;
+    }
+    if (by->totals[left] != by->totals[right]) {
+        return by->totals[left] < by->totals[right] ? -1 : 1;
+    }
+    return (left > right) - (left < right);
+}
+
+static tpk_status order_by_cluster(const tpk_vectors *aligned, const tpk_threads_options *options,
+                                   tpk_thread_row *rows, tpk_threads_report *report, uint32_t *order,
+                                   tpk_error *error)
+{
+    const size_t count = aligned->count;
+    const size_t wanted = options->cluster_count != 0
+                              ? options->cluster_count
+                              : (count + options->warp_size - 1) / options->warp_size;
+    report->cluster_count = wanted < count ? wanted : count;
+    TPK_TRY(tpk_cluster_threads(aligned, options, rows, &report->cluster_count, error));
+    for (uint32_t thread = 0; thread < count; thread++) {
+        order[thread] = thread;
+    }
+    cluster_order by = {rows, aligned->totals};
+    qsort_r(order, count, sizeof *order, compare_by_cluster, &by);
+    return TPK_OK;
+}
+
+static void cut_into_warps(const uint32_t *order, size_t count, uint32_t warp_size,
+                           tpk_thread_row *rows, tpk_buffer *warps)
+{
+    for (size_t first = 0; first < count; first += warp_size) {
+        tpk_table_warp warp = {0};
+        for (uint32_t lane = 0; lane < warp_size && first + lane < count; lane++) {
+            const uint32_t thread = warp.threads[lane] = order[first + lane];
+            warp.mask |= UINT32_C(1) << lane;
+            rows[thread].warp = (uint32_t)(first / warp_size);
+            rows[thread].lane = lane;
+        }
+        tpk_put_bytes(warps, &warp, sizeof warp);
+    }
+}
+
+static tpk_status count_requests(const tpk_buffer *merged, tpk_op_classes *classes,
+                                 uint64_t line_size, tpk_transactions *sum, tpk_error *error)
+{
+    const tpk_gpu_inst *insts = (const tpk_gpu_inst *)merged->data;
+    for (size_t i = 0; i < merged->size / sizeof *insts; i++) {
+        const tpk_op_entry *entry = tpk_op_classes_find(classes, insts[i].op);
+        if (entry == NULL) {
+            return tpk_fail_memory(error);
+        }
+        tpk_sector sectors[TPK_MAX_SECTORS];
+        uint64_t null_lanes = 0;
+        const unsigned count = tpk_coalesce(&insts[i], &entry->op_class, sectors, &null_lanes);
+        sum->requests++;
+        sum->sectors += count;
+        for (unsigned k = 0; k < count; k++) {
+            sum->lines += k == 0 || (sectors[k].address ^ sectors[k - 1].address) >= line_size;
+        }
+    }
+    return TPK_OK;
+}
+
+static tpk_status count_transactions(const tpk_thread_table *table, const tpk_buffer *list,
+                                     uint64_t line_size, tpk_transactions *sum, tpk_error *error)
+{
+    const tpk_table_warp *warps = (const tpk_table_warp *)list->data;
+    tpk_merger merger = {0};
+    tpk_op_classes classes = {0};
+    tpk_status status = list->failed ? tpk_fail_memory(error) : TPK_OK;
+    sum->warps = list->size / sizeof *warps;
+    for (size_t i = 0; i < sum->warps && status == TPK_OK; i++) {
+        tpk_merger_clear(&merger);
+        status = tpk_merger_add(&merger, table, &warps[i], error);
+        if (status == TPK_OK) {
+            status = count_requests(&merger.insts, &classes, line_size, sum, error);
+        }
+    }
+    tpk_merger_free(&merger);
+    tpk_op_classes_free(&classes);
+    return status;
+}
+
+static tpk_status compare_groupings(const tpk_thread_table *table, const uint32_t *order,
+                                    uint32_t warp_size, tpk_thread_row *rows,
+                                    tpk_threads_report *report, tpk_buffer *warps, tpk_error *error)
+{
+    const uint64_t line_size = report->line_size < TPK_SECTOR_SIZE ? TPK_GPU_LINE_SIZE : report->line_size;
+    report->transaction_line_size = line_size;
+    TPK_TRY(tpk_warps_by_id(table, warp_size, warps, error));
+    TPK_TRY(count_transactions(table, warps, line_size, &report->before, error));
+    warps->size = 0;
+    cut_into_warps(order, table->thread_count, warp_size, rows, warps);
+    return count_transactions(table, warps, line_size, &report->after, error);
+}
+
+tpk_status tpk_regroup_threads(const tpk_thread_table *table, const tpk_vectors *aligned,
+                               tpk_search *search, const tpk_threads_options *options,
+                               tpk_thread_row *rows, tpk_threads_report *report, tpk_error *error)
+{
+    uint32_t *order = calloc(table->thread_count, sizeof *order);
+    if (order == NULL) {
+        return tpk_fail_memory(error);
+    }
+    tpk_status status = options->regrouping == TPK_REGROUP_GREEDY
+                            ? order_greedily(search, options, order, error)
+                            : order_by_cluster(aligned, options, rows, report, order, error);
+    tpk_buffer warps = {0};
+    if (status == TPK_OK) {
+        status = compare_groupings(table, order, options->warp_size, rows, report, &warps, error);
+    }
+    tpk_buffer_free(&warps);
+    free(order);
+    return status;
+}

@@ -1,0 +1,77 @@
+#include "analysis/threads/sad.h"
+
+#include "util/bits.h"
+#include <stdlib.h>
+
+static void sad_portable(const uint8_t *blocks, size_t block_count, const uint8_t *query,
+                         size_t width, uint16_t *sums)
+{
+    for (size_t vector = 0; vector < block_count * TPK_SAD_BLOCK; vector++) {
+        int sum = 0;
+        for (size_t group = 0; group < width; group += 8) {
+            const uint8_t *bytes = blocks + tpk_sad_place(vector, group, width);
+            for (size_t i = 0; i < 8; i++) {
+                sum += abs(bytes[i] - query[group + i]);
+            }
+        }
+        sums[vector] = (uint16_t)sum;
+    }
+}
+
+#ifdef __x86_64__
+#include <immintrin.h>
+
+/* Each 64-bit lane gathers the sums of four vectors, in 16 bits each. */
+__attribute__((target("avx2"))) static void sad_avx2(const uint8_t *blocks, size_t block_count,
+                                                     const uint8_t *query, size_t width,
+                                                     uint16_t *sums)
+{
+    for (size_t half = 0; half < 2 * block_count; half++) {
+        const __m256i *at = (const __m256i *)(blocks + half / 2 * TPK_SAD_BLOCK * width) + half % 2;
+        __m256i parts[4] = {0};
+        for (size_t group = 0; group < width; group += 8) {
+            const __m256i wanted = _mm256_set1_epi64x((long long)tpk_load64(query + group));
+            for (size_t i = 0; i < 4; i++, at += 2) {
+                parts[i] += _mm256_sad_epu8(_mm256_loadu_si256(at), wanted);
+            }
+        }
+        _mm256_storeu_si256((__m256i *)sums + half, parts[0] | _mm256_slli_epi64(parts[1], 16) |
+                                                        _mm256_slli_epi64(parts[2], 32) |
+                                                        _mm256_slli_epi64(parts[3], 48));
+    }
+}
+
+__attribute__((target("avx512bw"))) static void sad_avx512(const uint8_t *blocks, size_t block_count,
+                                                           const uint8_t *query, size_t width,
+                                                           uint16_t *sums)
+{
+    const __m512i *at = (const __m512i *)blocks;
+    for (size_t block = 0; block < block_count; block++) {
+        __m512i parts[4] = {0};
+        for (size_t group = 0; group < width; group += 8) {
+            const __m512i wanted = _mm512_set1_epi64((long long)tpk_load64(query + group));
+            for (size_t i = 0; i < 4; i++, at++) {
+                parts[i] += _mm512_sad_epu8(_mm512_loadu_si512(at), wanted);
+            }
+        }
+        _mm512_storeu_si512((__m512i *)sums + block, parts[0] | _mm512_slli_epi64(parts[1], 16) |
+                                                         _mm512_slli_epi64(parts[2], 32) |
+                                                         _mm512_slli_epi64(parts[3], 48));
+    }
+}
+#endif
+
+size_t tpk_sad_kernels(tpk_sad_kernel *kernels[TPK_SAD_MAX_KERNELS])
+{
+    size_t count = 0;
+#ifdef __x86_64__
+    if (__builtin_cpu_supports("avx512bw")) {
+        kernels[count++] = sad_avx512;
+    }
+    if (__builtin_cpu_supports("avx2")) {
+        kernels[count++] = sad_avx2;
+    }
+#endif
+    kernels[count++] = sad_portable;
+    return count;
+}

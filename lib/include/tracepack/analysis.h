@@ -1,0 +1,196 @@
+/* Analyses of a whole trace. Each reads a reader from its start to its end; the reader stays the
+ * caller's. A report is the caller's to free, and is NULL on failure. Options may be NULL. */
+#ifndef TRACEPACK_ANALYSIS_H
+#define TRACEPACK_ANALYSIS_H
+
+#include <tracepack/reader.h>
+
+TPK_BEGIN_DECLS
+
+/* Zero means the default. */
+typedef struct tpk_analysis_options {
+    /* Bytes, a power of two. By default 64 for gem5 traces and 128 for others, but 1 for distances
+     * between threads by address. */
+    uint64_t line_size;
+    tpk_gem5_version gem5_version;
+    unsigned threads; /* default 1; never changes a result */
+    tpk_hooks hooks;
+} tpk_analysis_options;
+
+/* The instruction mix */
+
+/* One opcode, packet command or node type; or one class of them. */
+typedef struct tpk_mix_row {
+    const char *name;
+    const char *class_name; /* NULL in a class's own row */
+    uint64_t count;
+    uint64_t lanes; /* active ones, summed; 0 outside GPU traces, like all counts of lanes */
+} tpk_mix_row;
+
+typedef struct tpk_mix {
+    uint64_t kernel_id;
+    const char *kernel_name; /* NULL in the total */
+    uint64_t count, lanes;
+    uint64_t divergent; /* instructions with fewer active lanes than their warp has threads */
+    uint64_t with_lanes[TPK_WARP_SIZE + 1]; /* instructions by their number of active lanes */
+    const tpk_mix_row *opcodes, *classes;   /* most frequent first */
+    size_t opcode_count, class_count;
+} tpk_mix;
+
+typedef struct tpk_mix_report {
+    tpk_record_type counted; /* TPK_RECORD_GPU_INST for a per-thread trace too */
+    tpk_mix total;
+    const tpk_mix *kernels; /* one for each launch */
+    size_t kernel_count;
+} tpk_mix_report;
+
+TPK_API TPK_MUST_USE tpk_status tpk_analyze_mix(tpk_reader *reader,
+                                                const tpk_analysis_options *options,
+                                                tpk_mix_report **report, tpk_error *error);
+TPK_API void tpk_mix_report_free(tpk_mix_report *report);
+
+/* Memory behaviour by pc */
+
+/* The most frequent of some differences between addresses. */
+typedef struct tpk_stride {
+    int64_t bytes;
+    uint64_t count; /* how often it was seen; 0 if none was */
+    uint64_t total; /* the chances to see it */
+} tpk_stride;
+
+/* One instruction in one space, over all launches of a kernel name. */
+typedef struct tpk_memory_row {
+    const char *kernel_name; /* NULL in a gem5 trace */
+    const char *opcode;
+    const char *space; /* "global", "local", "shared", or "memory" in a gem5 trace */
+    uint64_t pc;
+    bool has_pc;
+    uint64_t requests;
+    uint64_t lanes;
+    uint64_t sectors;
+    uint64_t least_sectors;  /* that could hold each request's bytes */
+    uint64_t bank_conflicts; /* cycles past the first of each shared request */
+    tpk_stride lane_stride;  /* from one lane to the next, in requests with two or more */
+    tpk_stride step;         /* from one request to the next; on a GPU, within a warp */
+} tpk_memory_row;
+
+/* Distinct global memory. */
+typedef struct tpk_footprint {
+    uint64_t sectors, lines;
+} tpk_footprint;
+
+typedef struct tpk_memory_report {
+    bool has_warps; /* not a gem5 trace */
+    uint64_t line_size;
+    tpk_footprint touched, read, written;
+    const tpk_memory_row *rows; /* by excess sectors plus bank conflicts, worst first */
+    size_t row_count;
+} tpk_memory_report;
+
+TPK_API TPK_MUST_USE tpk_status tpk_analyze_memory(tpk_reader *reader,
+                                                   const tpk_analysis_options *options,
+                                                   tpk_memory_report **report, tpk_error *error);
+TPK_API void tpk_memory_report_free(tpk_memory_report *report);
+
+/* Reuse distances */
+
+/* An access's distance is the number of other lines touched since its line last was. A fully
+ * associative LRU cache of n lines hits exactly the accesses with a distance below n. */
+typedef struct tpk_reuse_report {
+    uint64_t line_size;
+    uint64_t accesses;
+    uint64_t lines;         /* distinct ones, and so the first accesses, which have no distance */
+    const uint64_t *counts; /* by distance; the last is not 0 */
+    size_t distance_count;
+} tpk_reuse_report;
+
+TPK_API TPK_MUST_USE tpk_status tpk_analyze_reuse(tpk_reader *reader,
+                                                  const tpk_analysis_options *options,
+                                                  tpk_reuse_report **report, tpk_error *error);
+TPK_API void tpk_reuse_report_free(tpk_reuse_report *report);
+
+/* Distances between threads */
+
+enum { TPK_MAX_GROUP_SIZE = 1024 };
+
+/* 128 bits, in two's complement where it has a sign. */
+typedef struct tpk_wide {
+    uint64_t low, high;
+} tpk_wide;
+
+typedef enum tpk_alignment {
+    TPK_ALIGN_POSITION, /* the k-th access of one thread goes with the k-th of another */
+    TPK_ALIGN_PC        /* the k-th access at each pc does */
+} tpk_alignment;
+
+typedef enum tpk_metric {
+    TPK_METRIC_ADDRESS, /* summed differences of aligned lines; a missing access is at line 0 */
+    TPK_METRIC_LINES    /* the number of lines that only one of the two threads touches */
+} tpk_metric;
+
+typedef enum tpk_regrouping {
+    TPK_REGROUP_NONE,
+    TPK_REGROUP_GREEDY, /* the first remaining thread and its nearest remaining ones, repeatedly */
+    TPK_REGROUP_KMEANS  /* clusters by address, laid end to end and cut into warps */
+} tpk_regrouping;
+
+/* Zero means the default. */
+typedef struct tpk_threads_options {
+    tpk_analysis_options common;
+    uint32_t group_size; /* a thread and its nearest; default 4 */
+    tpk_alignment alignment;
+    tpk_metric metric;
+    tpk_regrouping regrouping;
+    uint32_t warp_size;     /* up to TPK_WARP_SIZE, the default */
+    uint32_t cluster_count; /* by default one for each warp */
+    uint64_t seed;
+} tpk_threads_options;
+
+/* In lines. `least` and `greatest` are 0 if there are no accesses. */
+typedef struct tpk_address_range {
+    uint64_t accesses, least, greatest;
+} tpk_address_range;
+
+typedef struct tpk_neighbour {
+    tpk_wide distance;
+    size_t thread; /* an index into the report's threads */
+} tpk_neighbour;
+
+typedef struct tpk_thread_row {
+    uint64_t id, accesses;
+    tpk_wide distance_to_next;  /* 0 for the last thread, like the next */
+    tpk_wide direction_to_next; /* signed: the next thread's lines summed, less this one's */
+    uint32_t warp, lane;        /* after regrouping */
+    uint32_t cluster;           /* with TPK_REGROUP_KMEANS */
+} tpk_thread_row;
+
+/* What the coalescer makes of a grouping. */
+typedef struct tpk_transactions {
+    uint64_t warps, requests, sectors, lines;
+} tpk_transactions;
+
+typedef struct tpk_threads_report {
+    uint64_t line_size;
+    uint64_t positions; /* of the alignment: what an average divides by */
+    tpk_address_range reads, writes;
+    const tpk_thread_row *threads; /* in order of first appearance */
+    size_t thread_count;
+    /* `nearest_count` for each thread in turn: nearest first, and of equals the earlier. */
+    const tpk_neighbour *nearest;
+    size_t nearest_count;
+    /* The rest is set by a regrouping. */
+    tpk_transactions before, after;
+    uint64_t transaction_line_size; /* the line size, or 128 if that is below a sector */
+    size_t cluster_count;
+} tpk_threads_report;
+
+/* Takes a per-thread trace, or the global accesses of a GPU trace with one kernel. Holds them all
+ * in memory. */
+TPK_API TPK_MUST_USE tpk_status tpk_analyze_threads(tpk_reader *reader,
+                                                    const tpk_threads_options *options,
+                                                    tpk_threads_report **report, tpk_error *error);
+TPK_API void tpk_threads_report_free(tpk_threads_report *report);
+
+TPK_END_DECLS
+
+#endif
