@@ -150,7 +150,8 @@ static bool count_gem5_record(mix_state *state, const tpk_record *records, size_
 {
     if (records->type == TPK_RECORD_PACKET) {
         const bool stated = (records->packet[i].present & TPK_PACKET_UNKNOWN_COMMAND) == 0;
-        return count_key(state, stated ? records->packet[i].command : KEY_UNSTATED, 1);
+        const uint32_t command = stated ? records->packet[i].command : state->walk.options.unknown_command;
+        return count_key(state, stated || command != 0 ? command : KEY_UNSTATED, 1);
     }
     if (records->type == TPK_RECORD_NODE) {
         const tpk_node *node = &records->node[i];

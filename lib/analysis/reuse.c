@@ -106,7 +106,7 @@ TPK_CLONED static bool measure_queue(reuse_state *state)
         const uint64_t line = state->queue[i];
         tpk_map_entry *entry = NULL;
         if (map->capacity > 0) {
-            __builtin_prefetch(tpk_map_home(map, state->queue[i + LOOKAHEAD]));
+            __builtin_prefetch(&map->entries[tpk_map_home(map, state->queue[i + LOOKAHEAD])]);
             entry = tpk_map_probe(map, line);
         }
         if (entry != NULL && entry->value != 0) {

@@ -94,8 +94,10 @@ static tpk_status visit_sized(tpk_walk *walk, tpk_plain_access access, uint32_t 
 static tpk_status visit_packet(tpk_walk *walk, const tpk_packet *packet, tpk_access_visitor *visit,
                                tpk_error *error)
 {
-    walk->unknown_commands += (packet->present & TPK_PACKET_UNKNOWN_COMMAND) != 0;
-    const tpk_packet_kind kind = tpk_packet_command_kind(packet->command, walk->options.gem5_version);
+    const bool is_unknown = (packet->present & TPK_PACKET_UNKNOWN_COMMAND) != 0;
+    const uint32_t command = is_unknown ? walk->options.unknown_command : packet->command;
+    walk->unknown_commands += is_unknown && command == 0;
+    const tpk_packet_kind kind = tpk_packet_command_kind(command, walk->options.gem5_version);
     const tpk_plain_access access = {.first = packet->address,
                                      .pc = packet->pc,
                                      .has_pc = (packet->present & TPK_PACKET_HAS_PC) != 0,

@@ -15,10 +15,16 @@ typedef struct tpk_map {
     size_t count;
 } tpk_map;
 
+/* Where the search for `key` starts, for prefetching. The capacity must not be 0. */
+static inline size_t tpk_map_home(const tpk_map *map, uint64_t key)
+{
+    return (size_t)((key * 0x9e3779b97f4a7c15U) >> (__builtin_clzll(map->capacity) + 1));
+}
+
 /* The entry that holds `key`, or the free one where it belongs. The capacity must not be 0. */
 static inline tpk_map_entry *tpk_map_probe(const tpk_map *map, uint64_t key)
 {
-    size_t index = (size_t)((key * 0x9e3779b97f4a7c15U) >> (__builtin_clzll(map->capacity) + 1));
+    size_t index = tpk_map_home(map, key);
     while (map->entries[index].value != 0 && map->entries[index].key != key) {
         index = (index + 1) & (map->capacity - 1);
     }

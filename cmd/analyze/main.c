@@ -1,0 +1,178 @@
+/* tpk-analyze: the options, and the choice of an analysis. */
+#include "analyze/analyze.h"
+#include <inttypes.h>
+
+enum { DEFAULT_TOP = 10, LONG_TEXT = 1 << 16, MAX_TABLES = 5, MAX_LINE_SIZE = 1 << 30 };
+
+typedef struct analysis {
+    const char *name;
+    tpk_status (*run)(analysis_job *job);
+    const char *tables[MAX_TABLES + 1]; /* CSV's default first */
+} analysis;
+
+static const analysis analyses[] = {
+    {"threads", run_threads, {"nearest", "threads", "transactions", "summary"}},
+    {"mix", run_mix, {"opcodes", "classes", "lanes", "kernels", "summary"}},
+    {"memory", run_memory, {"instructions", "summary"}},
+    {"reuse", run_reuse, {"distances", "curve", "summary"}}};
+
+/* As typed. A choice is -1, and a number 0, where it was not given. */
+typedef struct given_options {
+    int format, alignment, metric, regrouping;
+    uint64_t group_size, warp_size, cluster_count;
+    bool all;
+} given_options;
+
+void print_if_long(analysis_job *job)
+{
+    if (job->text.size >= LONG_TEXT && job->status == TPK_OK) {
+        job->status = cli_print(&job->app, &job->text, &job->error);
+    }
+    job->text.size = job->status == TPK_OK ? job->text.size : 0;
+}
+
+static const analysis *find_analysis(const cli *app)
+{
+    for (size_t i = 0; i < TPK_COUNT_OF(analyses); i++) {
+        if (strcmp(app->operands[0], analyses[i].name) == 0) {
+            return &analyses[i];
+        }
+    }
+    cli_usage_error(app, "the analysis is threads, mix, memory or reuse, not '%s'", app->operands[0]);
+}
+
+static void settle_table(analysis_job *job, const analysis *chosen)
+{
+    if (job->table == NULL) {
+        job->table = job->options.regrouping != TPK_REGROUP_NONE ? "threads" : chosen->tables[0];
+        return;
+    }
+    if (job->format != FORMAT_CSV) {
+        cli_usage_error(&job->app, "--table applies only to --format csv");
+    }
+    char names[128] = "";
+    char *end = names;
+    for (const char *const *name = chosen->tables; *name != NULL; name++) {
+        if (strcmp(*name, job->table) == 0) {
+            return;
+        }
+        end = stpcpy(stpcpy(end, end > names ? ", " : ""), *name);
+    }
+    cli_usage_error(&job->app, "%s has the tables %s, not '%s'", chosen->name, names, job->table);
+}
+
+static uint32_t at_most(const cli *app, const char *name, uint64_t value, uint32_t limit)
+{
+    if (value > limit) {
+        cli_usage_error(app, "--%s is at most %" PRIu32, name, limit);
+    }
+    return (uint32_t)value;
+}
+
+static void settle_threads(analysis_job *job, const given_options *given)
+{
+    const cli *app = &job->app;
+    tpk_threads_options *options = &job->options;
+    options->group_size = at_most(app, "group-size", given->group_size, TPK_MAX_GROUP_SIZE);
+    options->warp_size = at_most(app, "warp-size", given->warp_size, TPK_WARP_SIZE);
+    options->cluster_count = at_most(app, "clusters", given->cluster_count, INT32_MAX);
+    options->alignment = given->alignment > 0 ? TPK_ALIGN_PC : TPK_ALIGN_POSITION;
+    options->metric = given->metric > 0 ? TPK_METRIC_LINES : TPK_METRIC_ADDRESS;
+    options->regrouping = (tpk_regrouping)(given->regrouping + 1);
+    if ((given->cluster_count != 0 || options->seed != 0) && options->regrouping != TPK_REGROUP_KMEANS) {
+        cli_usage_error(app, "--clusters and --seed apply only to --regroup kmeans");
+    }
+    const bool wants_warps =
+        given->warp_size != 0 || (job->table != NULL && strcmp(job->table, "transactions") == 0);
+    if (wants_warps && options->regrouping == TPK_REGROUP_NONE) {
+        cli_usage_error(app, "--warp-size and --table transactions need --regroup");
+    }
+    if (job->format == FORMAT_CLASSIC && options->regrouping != TPK_REGROUP_NONE) {
+        cli_usage_error(app, "--format classic has no place for the result of --regroup");
+    }
+}
+
+static void settle_options(analysis_job *job, const analysis *chosen, const given_options *given)
+{
+    const uint64_t line_size = at_most(&job->app, "line-size", job->options.common.line_size, MAX_LINE_SIZE);
+    if ((line_size & (line_size - 1)) != 0) {
+        cli_usage_error(&job->app, "--line-size takes a power of two, such as %u, not %" PRIu64,
+                        1U << (tpk_bit_width(line_size) - 1), line_size);
+    }
+    job->format = given->format > 0 ? (output_format)given->format : FORMAT_PRETTY;
+    job->top = given->all ? UINT64_MAX : job->top;
+    const bool is_for_threads =
+        job->format == FORMAT_CLASSIC || given->alignment >= 0 || given->metric >= 0 ||
+        given->regrouping >= 0 ||
+        (given->group_size | given->warp_size | given->cluster_count | job->options.seed) != 0;
+    if (chosen->run == run_threads) {
+        settle_threads(job, given);
+    } else if (is_for_threads) {
+        cli_usage_error(&job->app, "--format classic, --group-size, --align, --metric and the "
+                                   "options of --regroup apply only to threads");
+    }
+    settle_table(job, chosen);
+}
+
+static tpk_status run(analysis_job *job, const analysis *chosen)
+{
+    const tpk_read_options *read = &job->app.read;
+    tpk_analysis_options *options = &job->options.common;
+    options->threads = read->threads;
+    options->hooks = read->hooks;
+    TPK_TRY(tpk_gem5_version_parse(cli_setting(&job->app, "gem5-version"), &options->gem5_version,
+                                   &job->error));
+    const char *command = cli_setting(&job->app, "map-u");
+    if (command != NULL) {
+        TPK_TRY(tpk_packet_command_parse(command, options->gem5_version, &options->unknown_command,
+                                         &job->error));
+    }
+    TPK_TRY(tpk_reader_open(job->app.operands[1], read, &job->reader, &job->error));
+    TPK_TRY(chosen->run(job));
+    return job->status == TPK_OK ? cli_print(&job->app, &job->text, &job->error) : job->status;
+}
+
+int main(int argc, char **argv)
+{
+    analysis_job job = {.top = DEFAULT_TOP};
+    given_options given = {.format = -1, .alignment = -1, .metric = -1, .regrouping = -1};
+    const cli_option options[] = {
+        {"format", 0, "pretty|json|csv|classic", cli_choice, &given.format,
+         "classic: the layout of the original threads script"},
+        {"line-size", 0, "N", cli_positive, &job.options.common.line_size,
+         "bytes, a power of two (default 128; 64 for gem5;\n1 for threads by address)"},
+        {"top", 0, "N", cli_positive, &job.top, "rows of a pretty table (default 10)"},
+        {"all", 0, NULL, cli_flag, &given.all, "every row, whole names, and each kernel's own mix"},
+        {"table", 0, "NAME", cli_text, &job.table, "the table that CSV shows; see the manual"},
+        {"group-size", 0, "N", cli_positive, &given.group_size,
+         "threads: list each one's N - 1 nearest (default 4)"},
+        {"align", 0, "position|pc", cli_choice, &given.alignment,
+         "threads: which accesses are compared"},
+        {"metric", 0, "address|lines", cli_choice, &given.metric,
+         "threads: summed address differences, or the number\nof lines not shared (for irregular threads)"},
+        {"regroup", 0, "greedy|kmeans", cli_choice, &given.regrouping,
+         "threads: form new warps, and count their transactions"},
+        {"warp-size", 0, "N", cli_positive, &given.warp_size, "threads in a new warp (default 32)"},
+        {"clusters", 0, "N", cli_positive, &given.cluster_count, "for kmeans (default: one a warp)"},
+        {"seed", 0, "N", cli_number, &job.options.seed, "for kmeans (default 0)"},
+        {0}};
+    const cli_command command = {
+        .name = "tpk-analyze",
+        .usage = "threads|mix|memory|reuse INPUT [OPTIONS]",
+        .about = "  threads  which threads of a CSV or one GPU kernel touch nearby addresses\n"
+                 "  mix      opcodes, classes, active lanes and divergence\n"
+                 "  memory   footprint; sectors per request, strides and bank conflicts by pc\n"
+                 "  reuse    reuse distances and the LRU miss-ratio curve\n",
+        .closing = "Examples:\n"
+                   "  tpk-analyze memory app.tpk\n"
+                   "  tpk-analyze threads app.tpk --kernel 3 --metric lines --regroup greedy\n",
+        .operands = {"ANALYSIS", "INPUT"},
+        .options = options};
+    cli_start(&job.app, &command, argc, argv);
+    const analysis *chosen = find_analysis(&job.app);
+    settle_options(&job, chosen, &given);
+    const tpk_status status = run(&job, chosen);
+    tpk_reader_close(job.reader);
+    tpk_buffer_free(&job.text);
+    return cli_finish(&job.app, status, &job.error);
+}

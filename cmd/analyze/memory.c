@@ -1,0 +1,190 @@
+/* Prints the footprint and the memory behaviour of each pc. */
+#include "analyze/numbers.h"
+#include "analyze/pretty.h"
+#include "analyze/sheet.h"
+#include <inttypes.h>
+#include <tracepack/coalesce.h>
+
+enum { WASTE_BAR_WIDTH = 12 };
+
+static bool is_shared(const tpk_memory_row *row)
+{
+    return strcmp(row->space, "shared") == 0;
+}
+
+static uint64_t excess_of(const tpk_memory_row *row)
+{
+    return row->sectors - row->least_sectors + row->bank_conflicts;
+}
+
+static void put_footprint(analysis_job *job, const tpk_memory_report *report)
+{
+    static const char *const names[] = {"touched", "read", "written"};
+    const tpk_footprint parts[] = {report->touched, report->read, report->written};
+    cli_table table = {.columns = "lrrrl"};
+    cli_table_add_headings(&table, "|size|sectors");
+    cli_table_add(&table, "%" PRIu64 " B lines", report->line_size);
+    cli_table_add_headings(&table, "");
+    for (size_t i = 0; i < TPK_COUNT_OF(parts); i++) {
+        cli_table_add(&table, "%s", names[i]);
+        cli_table_add(&table, "%s", cli_bytes(parts[i].sectors * TPK_SECTOR_SIZE).text);
+        cli_table_add(&table, "%s", cli_count(parts[i].sectors).text);
+        cli_table_add(&table, "%s", cli_count(parts[i].lines).text);
+        cli_table_add_bar(&table, share_of(parts[i].sectors, report->touched.sectors), BAR_WIDTH);
+    }
+    put_section(job, report->has_warps ? "Footprint in global memory" : "Footprint", &table, 0);
+}
+
+/* A stride that fewer than one in ten have describes nothing. */
+static void add_stride(cli_table *table, tpk_stride stride)
+{
+    if (stride.total == 0) {
+        cli_table_add(table, "-");
+    } else if (stride.count == stride.total) {
+        cli_table_add(table, "%" PRId64, stride.bytes);
+    } else if (stride.count < stride.total / 10 || stride.count == 0) {
+        cli_table_add(table, "irregular");
+    } else {
+        cli_table_add(table, "%" PRId64 " (%" PRIu64 "%%)", stride.bytes,
+                      100 * stride.count / stride.total);
+    }
+}
+
+static void add_row(cli_table *table, const tpk_memory_row *row, bool has_warps)
+{
+    row->has_pc ? cli_table_add(table, "0x%" PRIx64, row->pc) : cli_table_add(table, "-");
+    cli_table_add(table, "%s", row->opcode);
+    cli_table_add(table, "%s", cli_count(row->requests).text);
+    if (is_shared(row)) {
+        cli_table_add(table, "-");
+        cli_table_add(table, "%.1f", share_of(row->bank_conflicts, row->requests));
+    } else {
+        cli_table_add(table, "%.1f/%.1f", share_of(row->sectors, row->requests),
+                      share_of(row->least_sectors, row->requests));
+        cli_table_add(table, "%s", has_warps ? "-" : "");
+    }
+    has_warps ? add_stride(table, row->lane_stride) : cli_table_add_headings(table, "");
+    add_stride(table, row->step);
+    cli_table_add(table, "%s", cli_count(excess_of(row)).text);
+}
+
+static void put_instructions(analysis_job *job, const tpk_memory_report *report)
+{
+    const size_t shown = rows_shown(job, report->row_count);
+    bool names_kernels = false;
+    for (size_t i = 0; i < report->row_count; i++) {
+        names_kernels |= report->rows[i].kernel_name != report->rows[0].kernel_name;
+    }
+    cli_table table = {.columns = "rlrrrrrrll"};
+    cli_table_add_headings(&table, "pc|opcode|requests|sectors/least");
+    cli_table_add_headings(&table, report->has_warps ? "conflicts|stride|step" : "||step");
+    cli_table_add_headings(&table, names_kernels ? "excess||kernel" : "excess||");
+    for (size_t i = 0; i < shown; i++) {
+        const tpk_memory_row *row = &report->rows[i];
+        add_row(&table, row, report->has_warps);
+        cli_table_add_bar(&table, share_of(excess_of(row), excess_of(report->rows)), WASTE_BAR_WIDTH);
+        add_kernel_name(job, &table, names_kernels ? row->kernel_name : "");
+    }
+    put_section(job, "Instructions, worst first", &table, report->row_count - shown);
+    tpk_put_text(&job->text, report->has_warps
+                                 ? "  Sectors and bank conflicts are per request; excess sums the waste.\n"
+                                   "  Stride: bytes from lane to lane. Step: from a warp's last request.\n"
+                                 : "  Sectors are per request; excess sums those past the least.\n"
+                                   "  Step: bytes from the pc's last request.\n");
+}
+
+static tpk_memory_row sum_rows(const tpk_memory_report *report)
+{
+    tpk_memory_row sum = {0};
+    for (size_t i = 0; i < report->row_count; i++) {
+        sum.requests += report->rows[i].requests;
+        sum.sectors += report->rows[i].sectors;
+        sum.least_sectors += report->rows[i].least_sectors;
+        sum.bank_conflicts += report->rows[i].bank_conflicts;
+    }
+    return sum;
+}
+
+static void put_pretty(analysis_job *job, const tpk_memory_report *report)
+{
+    const tpk_memory_row sum = sum_rows(report);
+    tpk_put_format(&job->text, "%s requests, %s sectors of %d B where %s would do",
+                   cli_count(sum.requests).text, cli_count(sum.sectors).text, TPK_SECTOR_SIZE,
+                   cli_count(sum.least_sectors).text);
+    if (report->has_warps) {
+        tpk_put_format(&job->text, ", %s bank conflicts", cli_count(sum.bank_conflicts).text);
+    }
+    tpk_put_byte(&job->text, '\n');
+    if (report->row_count > 0) {
+        put_footprint(job, report);
+        put_instructions(job, report);
+    }
+}
+
+static void write_summary(sheet *out, const tpk_memory_report *report)
+{
+    if (!sheet_summary(out, "line_size,requests,sectors,least_sectors,bank_conflicts,"
+                            "footprint_bytes,footprint_sectors,footprint_lines,read_bytes,"
+                            "read_sectors,read_lines,written_bytes,written_sectors,written_lines")) {
+        return;
+    }
+    const tpk_memory_row sum = sum_rows(report);
+    sheet_number(out, report->line_size);
+    sheet_number(out, sum.requests);
+    sheet_number(out, sum.sectors);
+    sheet_number(out, sum.least_sectors);
+    sheet_number_if(out, report->has_warps, sum.bank_conflicts);
+    const tpk_footprint parts[] = {report->touched, report->read, report->written};
+    for (size_t i = 0; i < TPK_COUNT_OF(parts); i++) {
+        sheet_number(out, parts[i].sectors * TPK_SECTOR_SIZE);
+        sheet_number(out, parts[i].sectors);
+        sheet_number(out, parts[i].lines);
+    }
+}
+
+static void write_stride(sheet *out, tpk_stride stride)
+{
+    const tpk_wide bytes = {(uint64_t)stride.bytes, stride.bytes < 0 ? UINT64_MAX : 0};
+    sheet_digits(out, stride.count > 0 ? wide_text(bytes).text : NULL);
+    sheet_ratio(out, stride.count, stride.total);
+}
+
+static void write_instructions(sheet *out, const tpk_memory_report *report)
+{
+    if (!sheet_table(out, "instructions",
+                     "kernel_name,pc,opcode,space,requests,lanes,sectors,least_sectors,"
+                     "sectors_per_request,bank_conflicts,stride,stride_share,step,step_share")) {
+        return;
+    }
+    for (size_t i = 0; i < report->row_count; i++) {
+        const tpk_memory_row *row = &report->rows[i];
+        sheet_text(out, row->kernel_name);
+        sheet_hex_if(out, row->has_pc, row->pc);
+        sheet_text(out, row->opcode);
+        sheet_text(out, row->space);
+        sheet_number(out, row->requests);
+        sheet_number_if(out, report->has_warps, row->lanes);
+        sheet_number_if(out, !is_shared(row), row->sectors);
+        sheet_number_if(out, !is_shared(row), row->least_sectors);
+        sheet_ratio(out, row->sectors, is_shared(row) ? 0 : row->requests);
+        sheet_number_if(out, is_shared(row), row->bank_conflicts);
+        write_stride(out, row->lane_stride);
+        write_stride(out, row->step);
+    }
+}
+
+tpk_status run_memory(analysis_job *job)
+{
+    tpk_memory_report *report = NULL;
+    TPK_TRY(tpk_analyze_memory(job->reader, &job->options.common, &report, &job->error));
+    if (job->format == FORMAT_PRETTY) {
+        put_pretty(job, report);
+    } else {
+        sheet out = {.job = job};
+        write_summary(&out, report);
+        write_instructions(&out, report);
+        sheet_end(&out);
+    }
+    tpk_memory_report_free(report);
+    return TPK_OK;
+}

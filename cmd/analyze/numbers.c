@@ -1,0 +1,76 @@
+#include "analyze/numbers.h"
+
+#include "util/digits.h"
+#include <float.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+__extension__ typedef unsigned __int128 magnitude;
+
+static bool is_negative(tpk_wide value)
+{
+    return value.high >> 63 != 0;
+}
+
+static magnitude magnitude_of(tpk_wide value)
+{
+    const magnitude bits = (magnitude)value.high << 64 | value.low;
+    return is_negative(value) ? 0 - bits : bits;
+}
+
+static char *print_whole(char *at, bool negative, magnitude value)
+{
+    const uint64_t nineteen_digits = UINT64_C(10000000000000000000);
+    *at = '-';
+    at += negative;
+    if (value > UINT64_MAX) {
+        return at + sprintf(at, "%llu%019llu", (unsigned long long)(value / nineteen_digits),
+                            (unsigned long long)(value % nineteen_digits));
+    }
+    return tpk_print_decimal(at, (uint64_t)value);
+}
+
+number_text wide_text(tpk_wide value)
+{
+    number_text number;
+    *print_whole(number.text, is_negative(value), magnitude_of(value)) = '\0';
+    return number;
+}
+
+double wide_value(tpk_wide value)
+{
+    return is_negative(value) ? -(double)magnitude_of(value) : (double)magnitude_of(value);
+}
+
+number_text real_text(double value)
+{
+    number_text number;
+    int digits = DBL_DIG;
+    int size = 0;
+    do {
+        size = snprintf(number.text, sizeof number.text, "%.*g", digits, value);
+    } while (digits++ < DBL_DECIMAL_DIG && strtod(number.text, NULL) != value);
+    if (strpbrk(number.text, ".e") == NULL) {
+        memcpy(number.text + size, ".0", sizeof ".0");
+    }
+    return number;
+}
+
+number_text average_text(tpk_wide sum, uint64_t count)
+{
+    const magnitude total = magnitude_of(sum);
+    const uint64_t remainder = (uint64_t)(total % count);
+    if (remainder != 0 && total >> DBL_MANT_DIG == 0) {
+        return real_text(wide_value(sum) / (double)count);
+    }
+    number_text number;
+    char *at = print_whole(number.text, is_negative(sum), total / count);
+    *at++ = '.';
+    magnitude rest = remainder;
+    for (int digits = 0; digits == 0 || (rest != 0 && digits < DBL_DECIMAL_DIG); digits++) {
+        *at++ = (char)('0' + rest * 10 / count);
+        rest = rest * 10 % count;
+    }
+    *at = '\0';
+    return number;
+}

@@ -1,0 +1,42 @@
+#include "analyze/pretty.h"
+
+enum { NAME_WIDTH = 32 };
+
+double share_of(uint64_t part, uint64_t whole)
+{
+    return whole > 0 ? (double)part / (double)whole : 0;
+}
+
+size_t rows_shown(const analysis_job *job, size_t count)
+{
+    return count < job->top ? count : (size_t)job->top;
+}
+
+void add_share(cli_table *table, double share)
+{
+    cli_table_add(table, "%.1f%%", 100 * share);
+    cli_table_add_bar(table, share, BAR_WIDTH);
+}
+
+void add_kernel_name(const analysis_job *job, cli_table *table, const char *name)
+{
+    if (strlen(name) <= NAME_WIDTH || job->top == UINT64_MAX) {
+        cli_table_add(table, "%s", name);
+    } else {
+        cli_table_add(table, "%.*s...", NAME_WIDTH - 3, name);
+    }
+}
+
+void put_section(analysis_job *job, const char *title, cli_table *table, size_t left_out)
+{
+    tpk_put_byte(&job->text, '\n');
+    cli_put_styled(&job->text, job->app.colour, CLI_CYAN, "%s", title);
+    tpk_put_byte(&job->text, '\n');
+    cli_put_table(&job->text, job->app.colour, table, 2);
+    if (left_out > 0) {
+        cli_put_styled(&job->text, job->app.colour, CLI_FAINT, "  and %s more (--all shows them)",
+                       cli_count(left_out).text);
+        tpk_put_byte(&job->text, '\n');
+    }
+    print_if_long(job);
+}

@@ -1,0 +1,245 @@
+/* Prints the distances between threads. */
+#include "analyze/numbers.h"
+#include "analyze/pretty.h"
+#include "analyze/sheet.h"
+#include <inttypes.h>
+
+enum { DISTANCE_BINS = 33 /* 0, then by powers of 16 */, SHOWN_NEIGHBOURS = 7 };
+
+static void add_range(cli_table *table, const char *name, tpk_address_range range)
+{
+    cli_table_add(table, "%s", name);
+    cli_table_add(table, "%s", cli_count(range.accesses).text);
+    const uint64_t values[] = {range.least, range.greatest, range.greatest - range.least};
+    for (size_t i = 0; i < TPK_COUNT_OF(values); i++) {
+        range.accesses > 0 ? cli_table_add(table, "0x%" PRIx64, values[i]) : cli_table_add(table, "-");
+    }
+}
+
+static void put_ranges(analysis_job *job, const tpk_threads_report *report)
+{
+    cli_table table = {.columns = "lrrrr"};
+    cli_table_add_headings(&table, "|accesses|lowest|highest|difference");
+    add_range(&table, "reads", report->reads);
+    add_range(&table, "writes", report->writes);
+    put_section(job, report->line_size > 1 ? "Address ranges, in lines" : "Address ranges", &table, 0);
+}
+
+static void add_neighbours(const analysis_job *job, cli_table *table,
+                           const tpk_threads_report *report, size_t thread)
+{
+    const tpk_neighbour *nearest = report->nearest + thread * report->nearest_count;
+    tpk_buffer list = {0};
+    for (size_t i = 0; i < report->nearest_count; i++) {
+        if (i == SHOWN_NEIGHBOURS && job->top != UINT64_MAX) {
+            tpk_put_text(&list, ", ...");
+            break;
+        }
+        tpk_put_format(&list, "%s%" PRIu64 " (%s)", i > 0 ? ", " : "",
+                       report->threads[nearest[i].thread].id, wide_text(nearest[i].distance).text);
+    }
+    table->cells.failed |= list.failed;
+    cli_table_add(table, "%.*s", (int)list.size, list.size > 0 ? (const char *)list.data : "");
+    tpk_buffer_free(&list);
+}
+
+static void put_threads(analysis_job *job, const tpk_threads_report *report)
+{
+    cli_table table = {.columns = "rrrrrl"};
+    cli_table_add_headings(&table, "thread|accesses|to next|average|direction|nearest (distance)");
+    const size_t shown = rows_shown(job, report->thread_count);
+    for (size_t i = 0; i < shown; i++) {
+        const tpk_thread_row *row = &report->threads[i];
+        cli_table_add(&table, "%" PRIu64, row->id);
+        cli_table_add(&table, "%s", cli_count(row->accesses).text);
+        if (i + 1 < report->thread_count) {
+            cli_table_add(&table, "%s", wide_text(row->distance_to_next).text);
+            cli_table_add(&table, "%.1f", wide_value(row->distance_to_next) / (double)report->positions);
+            cli_table_add(&table, "%s%s", wide_value(row->direction_to_next) > 0 ? "+" : "",
+                          wide_text(row->direction_to_next).text);
+        } else {
+            cli_table_add_headings(&table, "-|-|-");
+        }
+        add_neighbours(job, &table, report, i);
+    }
+    put_section(job, "Threads, in order of first appearance", &table, report->thread_count - shown);
+}
+
+static size_t bin_of(tpk_wide distance)
+{
+    return ((distance.high != 0 ? 64 + tpk_bit_width(distance.high) : tpk_bit_width(distance.low)) + 3) / 4;
+}
+
+static void put_distances(analysis_job *job, const tpk_threads_report *report)
+{
+    uint64_t to_next[DISTANCE_BINS] = {0};
+    uint64_t to_nearest[DISTANCE_BINS] = {0};
+    const size_t count = report->thread_count;
+    for (size_t i = 0; i < count; i++) {
+        to_next[bin_of(report->threads[i].distance_to_next)] += i + 1 < count;
+        if (report->nearest_count > 0) {
+            to_nearest[bin_of(report->nearest[i * report->nearest_count].distance)]++;
+        }
+    }
+    cli_table table = {.columns = "lrlrl"};
+    cli_table_add_headings(&table, "distance|to next||to nearest|");
+    for (unsigned bin = 0; bin < DISTANCE_BINS; bin++) {
+        if (to_next[bin] + to_nearest[bin] == 0) {
+            continue;
+        }
+        if (bin == 0) {
+            cli_table_add(&table, "0");
+        } else if (bin <= 5) {
+            cli_table_add(&table, "below %s", cli_count(UINT64_C(1) << 4 * bin).text);
+        } else {
+            cli_table_add(&table, "below 2^%u", 4 * bin);
+        }
+        add_share(&table, share_of(to_next[bin], count - 1));
+        add_share(&table, share_of(to_nearest[bin], count));
+    }
+    put_section(job, "Share of threads by distance", &table, 0);
+}
+
+static void put_transactions(analysis_job *job, const tpk_threads_report *report)
+{
+    const tpk_transactions *sides[] = {&report->before, &report->after};
+    const uint64_t most = sides[sides[1]->sectors > sides[0]->sectors]->sectors;
+    cli_table table = {.columns = "lrrrrl"};
+    cli_table_add_headings(&table, "|warps|requests");
+    cli_table_add(&table, "%" PRIu64 " B lines", report->transaction_line_size);
+    cli_table_add_headings(&table, "sectors|");
+    for (size_t i = 0; i < TPK_COUNT_OF(sides); i++) {
+        cli_table_add(&table, "%s", i == 0 ? "before" : "after");
+        cli_table_add(&table, "%s", cli_count(sides[i]->warps).text);
+        cli_table_add(&table, "%s", cli_count(sides[i]->requests).text);
+        cli_table_add(&table, "%s", cli_count(sides[i]->lines).text);
+        cli_table_add(&table, "%s", cli_count(sides[i]->sectors).text);
+        cli_table_add_bar(&table, share_of(sides[i]->sectors, most), BAR_WIDTH);
+    }
+    put_section(job, "Memory transactions", &table, 0);
+    tpk_put_format(&job->text, "  %+.1f%% sectors after regrouping",
+                   100 * share_of(report->after.sectors, report->before.sectors) - 100);
+    if (report->cluster_count > 0) {
+        tpk_put_format(&job->text, " from %s clusters", cli_count(report->cluster_count).text);
+    }
+    tpk_put_text(&job->text, "; --format csv gives each thread's warp\n");
+}
+
+static void put_pretty(analysis_job *job, const tpk_threads_report *report)
+{
+    tpk_put_format(&job->text, "%s threads, %s accesses, line size %" PRIu64 "\n",
+                   cli_count(report->thread_count).text,
+                   cli_count(report->reads.accesses + report->writes.accesses).text,
+                   report->line_size);
+    if (report->thread_count == 0) {
+        return;
+    }
+    if (job->options.metric == TPK_METRIC_LINES) {
+        tpk_put_text(&job->text, "Distance: the lines that only one of two threads touches\n");
+    } else {
+        tpk_put_format(&job->text, "Distance: differences summed over %s accesses aligned by %s\n",
+                       cli_count(report->positions).text,
+                       job->options.alignment == TPK_ALIGN_PC ? "pc" : "position");
+    }
+    put_ranges(job, report);
+    put_threads(job, report);
+    if (report->thread_count > 1) {
+        put_distances(job, report);
+    }
+    if (job->options.regrouping != TPK_REGROUP_NONE) {
+        put_transactions(job, report);
+    }
+}
+
+static void write_summary(sheet *out, const tpk_threads_report *report)
+{
+    if (!sheet_summary(out, "thread_count,line_size,metric,alignment,positions,reads,min_read,"
+                            "max_read,writes,min_write,max_write,clusters")) {
+        return;
+    }
+    sheet_number(out, report->thread_count);
+    sheet_number(out, report->line_size);
+    sheet_text(out, out->job->options.metric == TPK_METRIC_LINES ? "lines" : "address");
+    sheet_text(out, out->job->options.alignment == TPK_ALIGN_PC ? "pc" : "position");
+    sheet_number(out, report->positions);
+    const tpk_address_range ranges[] = {report->reads, report->writes};
+    for (size_t i = 0; i < TPK_COUNT_OF(ranges); i++) {
+        sheet_number(out, ranges[i].accesses);
+        sheet_hex_if(out, ranges[i].accesses > 0, ranges[i].least);
+        sheet_hex_if(out, ranges[i].accesses > 0, ranges[i].greatest);
+    }
+    sheet_number_if(out, report->cluster_count > 0, report->cluster_count);
+}
+
+static void write_threads(sheet *out, const tpk_threads_report *report)
+{
+    if (!sheet_table(out, "threads",
+                     "thread,accesses,distance_to_next,average_distance,direction_to_next,"
+                     "average_direction,warp,lane,cluster")) {
+        return;
+    }
+    const bool regrouped = report->after.warps > 0;
+    for (size_t i = 0; i < report->thread_count; i++) {
+        const tpk_thread_row *row = &report->threads[i];
+        const bool has_next = i + 1 < report->thread_count;
+        const tpk_wide sums[] = {row->distance_to_next, row->direction_to_next};
+        sheet_number(out, row->id);
+        sheet_number(out, row->accesses);
+        for (size_t k = 0; k < TPK_COUNT_OF(sums); k++) {
+            sheet_digits(out, has_next ? wide_text(sums[k]).text : NULL);
+            sheet_digits(out, has_next ? average_text(sums[k], report->positions).text : NULL);
+        }
+        sheet_number_if(out, regrouped, row->warp);
+        sheet_number_if(out, regrouped, row->lane);
+        sheet_number_if(out, report->cluster_count > 0, row->cluster);
+    }
+}
+
+static void write_nearest(sheet *out, const tpk_threads_report *report)
+{
+    if (!sheet_table(out, "nearest", "thread,rank,neighbour,distance")) {
+        return;
+    }
+    for (size_t i = 0; i < report->thread_count * report->nearest_count; i++) {
+        sheet_number(out, report->threads[i / report->nearest_count].id);
+        sheet_number(out, i % report->nearest_count + 1);
+        sheet_number(out, report->threads[report->nearest[i].thread].id);
+        sheet_digits(out, wide_text(report->nearest[i].distance).text);
+    }
+}
+
+static void write_transactions(sheet *out, const tpk_threads_report *report)
+{
+    if (!sheet_table(out, "transactions", "grouping,warps,requests,sectors,lines,line_size")) {
+        return;
+    }
+    const tpk_transactions *sides[] = {&report->before, &report->after};
+    for (size_t i = 0; i < TPK_COUNT_OF(sides) && report->after.warps > 0; i++) {
+        sheet_text(out, i == 0 ? "before" : "after");
+        sheet_number(out, sides[i]->warps);
+        sheet_number(out, sides[i]->requests);
+        sheet_number(out, sides[i]->sectors);
+        sheet_number(out, sides[i]->lines);
+        sheet_number(out, report->transaction_line_size);
+    }
+}
+
+tpk_status run_threads(analysis_job *job)
+{
+    tpk_threads_report *report = NULL;
+    TPK_TRY(tpk_analyze_threads(job->reader, &job->options, &report, &job->error));
+    if (job->format == FORMAT_PRETTY) {
+        put_pretty(job, report);
+    } else if (job->format == FORMAT_CLASSIC) {
+        put_classic(job, report);
+    } else {
+        sheet out = {.job = job};
+        write_summary(&out, report);
+        write_threads(&out, report);
+        write_nearest(&out, report);
+        write_transactions(&out, report);
+        sheet_end(&out);
+    }
+    tpk_threads_report_free(report);
+    return TPK_OK;
+}
