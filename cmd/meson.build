@@ -2,9 +2,9 @@
 # `command_sources`, and may add to `command_deps`.
 cli_includes = include_directories('.')
 libcli = static_library('cli',
-  files('common/console.c', 'common/layout.c', 'common/options.c', 'common/paths.c',
-        'common/values.c'),
-  dependencies: tracepack_dep)
+  files('common/console.c', 'common/json.c', 'common/layout.c', 'common/options.c',
+        'common/paths.c', 'common/values.c'),
+  dependencies: [tracepack_dep, jansson_dep])
 cli_dep = declare_dependency(link_with: libcli, include_directories: cli_includes,
   dependencies: tracepack_dep)
 

@@ -30,7 +30,8 @@ static void put_nearest(tpk_buffer *text, const tpk_threads_report *report, size
     const tpk_neighbour *nearest = report->nearest + thread * report->nearest_count;
     const char *ending = "";
     for (size_t i = 0; i < report->nearest_count; i++) {
-        if (i == 0 || memcmp(&nearest[i].distance, &nearest[i - 1].distance, sizeof(tpk_wide)) != 0) {
+        if (i == 0 ||
+            memcmp(&nearest[i].distance, &nearest[i - 1].distance, sizeof(tpk_wide)) != 0) {
             ending = ending_of(report, thread, nearest[i].thread);
         }
         tpk_put_decimal(text, report->threads[thread].id);
@@ -62,7 +63,8 @@ void put_classic(analysis_job *job, const tpk_threads_report *report)
     tpk_put_text(text, "]\nAverage Direction\n[");
     for (size_t i = 0; i + 1 < report->thread_count; i++) {
         tpk_put_text(text, i > 0 ? ", " : "");
-        tpk_put_text(text, average_text(report->threads[i].distance_to_next, report->positions).text);
+        tpk_put_text(text,
+                     average_text(report->threads[i].distance_to_next, report->positions).text);
     }
     tpk_put_text(text, "]\n");
 }

@@ -38,7 +38,8 @@ static const analysis *find_analysis(const cli *app)
             return &analyses[i];
         }
     }
-    cli_usage_error(app, "the analysis is threads, mix, memory or reuse, not '%s'", app->operands[0]);
+    cli_usage_error(app, "the analysis is threads, mix, memory or reuse, not '%s'",
+                    app->operands[0]);
 }
 
 static void settle_table(analysis_job *job, const analysis *chosen)
@@ -79,7 +80,8 @@ static void settle_threads(analysis_job *job, const given_options *given)
     options->alignment = given->alignment > 0 ? TPK_ALIGN_PC : TPK_ALIGN_POSITION;
     options->metric = given->metric > 0 ? TPK_METRIC_LINES : TPK_METRIC_ADDRESS;
     options->regrouping = (tpk_regrouping)(given->regrouping + 1);
-    if ((given->cluster_count != 0 || options->seed != 0) && options->regrouping != TPK_REGROUP_KMEANS) {
+    if ((given->cluster_count != 0 || options->seed != 0) &&
+        options->regrouping != TPK_REGROUP_KMEANS) {
         cli_usage_error(app, "--clusters and --seed apply only to --regroup kmeans");
     }
     const bool wants_warps =
@@ -94,7 +96,8 @@ static void settle_threads(analysis_job *job, const given_options *given)
 
 static void settle_options(analysis_job *job, const analysis *chosen, const given_options *given)
 {
-    const uint64_t line_size = at_most(&job->app, "line-size", job->options.common.line_size, MAX_LINE_SIZE);
+    const uint64_t line_size =
+        at_most(&job->app, "line-size", job->options.common.line_size, MAX_LINE_SIZE);
     if ((line_size & (line_size - 1)) != 0) {
         cli_usage_error(&job->app, "--line-size takes a power of two, such as %u, not %" PRIu64,
                         1U << (tpk_bit_width(line_size) - 1), line_size);
@@ -149,11 +152,13 @@ int main(int argc, char **argv)
         {"align", 0, "position|pc", cli_choice, &given.alignment,
          "threads: which accesses are compared"},
         {"metric", 0, "address|lines", cli_choice, &given.metric,
-         "threads: summed address differences, or the number\nof lines not shared (for irregular threads)"},
+         "threads: summed address differences, or the number\nof lines not shared (for irregular "
+         "threads)"},
         {"regroup", 0, "greedy|kmeans", cli_choice, &given.regrouping,
          "threads: form new warps, and count their transactions"},
         {"warp-size", 0, "N", cli_positive, &given.warp_size, "threads in a new warp (default 32)"},
-        {"clusters", 0, "N", cli_positive, &given.cluster_count, "for kmeans (default: one a warp)"},
+        {"clusters", 0, "N", cli_positive, &given.cluster_count,
+         "for kmeans (default: one a warp)"},
         {"seed", 0, "N", cli_number, &job.options.seed, "for kmeans (default 0)"},
         {0}};
     const cli_command command = {

@@ -82,15 +82,17 @@ static void put_instructions(analysis_job *job, const tpk_memory_report *report)
     for (size_t i = 0; i < shown; i++) {
         const tpk_memory_row *row = &report->rows[i];
         add_row(&table, row, report->has_warps);
-        cli_table_add_bar(&table, share_of(excess_of(row), excess_of(report->rows)), WASTE_BAR_WIDTH);
+        cli_table_add_bar(&table, share_of(excess_of(row), excess_of(report->rows)),
+                          WASTE_BAR_WIDTH);
         add_kernel_name(job, &table, names_kernels ? row->kernel_name : "");
     }
     put_section(job, "Instructions, worst first", &table, report->row_count - shown);
-    tpk_put_text(&job->text, report->has_warps
-                                 ? "  Sectors and bank conflicts are per request; excess sums the waste.\n"
-                                   "  Stride: bytes from lane to lane. Step: from a warp's last request.\n"
-                                 : "  Sectors are per request; excess sums those past the least.\n"
-                                   "  Step: bytes from the pc's last request.\n");
+    tpk_put_text(&job->text,
+                 report->has_warps
+                     ? "  Sectors and bank conflicts are per request; excess sums the waste.\n"
+                       "  Stride: bytes from lane to lane. Step: from a warp's last request.\n"
+                     : "  Sectors are per request; excess sums those past the least.\n"
+                       "  Step: bytes from the pc's last request.\n");
 }
 
 static tpk_memory_row sum_rows(const tpk_memory_report *report)
@@ -123,9 +125,10 @@ static void put_pretty(analysis_job *job, const tpk_memory_report *report)
 
 static void write_summary(sheet *out, const tpk_memory_report *report)
 {
-    if (!sheet_summary(out, "line_size,requests,sectors,least_sectors,bank_conflicts,"
-                            "footprint_bytes,footprint_sectors,footprint_lines,read_bytes,"
-                            "read_sectors,read_lines,written_bytes,written_sectors,written_lines")) {
+    if (!sheet_summary(out,
+                       "line_size,requests,sectors,least_sectors,bank_conflicts,"
+                       "footprint_bytes,footprint_sectors,footprint_lines,read_bytes,"
+                       "read_sectors,read_lines,written_bytes,written_sectors,written_lines")) {
         return;
     }
     const tpk_memory_row sum = sum_rows(report);

@@ -43,8 +43,9 @@ static void put_lanes(analysis_job *job, const tpk_mix *mix)
             count += mix->with_lanes[lanes];
         }
         if (count > 0) {
-            firsts[i] + 1 == firsts[i + 1] ? cli_table_add(&table, "%u", firsts[i])
-                                           : cli_table_add(&table, "%u-%u", firsts[i], firsts[i + 1] - 1);
+            firsts[i] + 1 == firsts[i + 1]
+                ? cli_table_add(&table, "%u", firsts[i])
+                : cli_table_add(&table, "%u-%u", firsts[i], firsts[i + 1] - 1);
             cli_table_add(&table, "%s", cli_count(count).text);
             add_share(&table, share_of(count, mix->count));
         }
@@ -60,7 +61,8 @@ static void put_mix(analysis_job *job, const tpk_mix_report *report, const tpk_m
     tpk_put_format(&job->text, "%s %s", cli_count(mix->count).text, unit);
     if (has_lanes(report)) {
         tpk_put_format(&job->text, ", %.1f active lanes on average, %.1f%% divergent",
-                       share_of(mix->lanes, mix->count), 100 * share_of(mix->divergent, mix->count));
+                       share_of(mix->lanes, mix->count),
+                       100 * share_of(mix->divergent, mix->count));
     }
     tpk_put_byte(&job->text, '\n');
     if (mix->count > 0) {
@@ -115,7 +117,8 @@ static void put_pretty(analysis_job *job, const tpk_mix_report *report)
     if (report->kernel_count > 0) {
         put_kernels(job, report);
     }
-    for (size_t i = 0; i < report->kernel_count && report->kernel_count > 1 && job->top == UINT64_MAX; i++) {
+    for (size_t i = 0;
+         i < report->kernel_count && report->kernel_count > 1 && job->top == UINT64_MAX; i++) {
         tpk_put_byte(&job->text, '\n');
         cli_put_styled(&job->text, job->app.colour, CLI_BOLD, "Kernel %" PRIu64 ": %s",
                        report->kernels[i].kernel_id, report->kernels[i].kernel_name);
@@ -163,8 +166,8 @@ static void write_sheet(sheet *out, const tpk_mix_report *report)
     if (sheet_summary(out, "instructions,thread_instructions,average_lanes,divergent")) {
         write_totals(out, report, &report->total);
     }
-    bool wanted = sheet_table(out, "kernels",
-                              "kernel,name,instructions,thread_instructions,average_lanes,divergent");
+    bool wanted = sheet_table(
+        out, "kernels", "kernel,name,instructions,thread_instructions,average_lanes,divergent");
     for (size_t i = 0; i < report->kernel_count && wanted; i++) {
         sheet_number(out, parts[i].kernel_id);
         sheet_text(out, parts[i].kernel_name);

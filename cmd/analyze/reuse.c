@@ -22,7 +22,8 @@ static bool is_on_curve(const tpk_reuse_report *report, uint64_t capacity)
 static void put_pretty(analysis_job *job, const tpk_reuse_report *report)
 {
     tpk_put_format(&job->text, "%s accesses to %s lines of %" PRIu64 " B\n",
-                   cli_count(report->accesses).text, cli_count(report->lines).text, report->line_size);
+                   cli_count(report->accesses).text, cli_count(report->lines).text,
+                   report->line_size);
     if (report->accesses == 0) {
         return;
     }
@@ -76,7 +77,8 @@ static void write_sheet(sheet *out, const tpk_reuse_report *report)
         misses -= hits_gained(report, capacity);
         write_cache(out, report, capacity, misses);
     }
-    wanted = sheet_table(out, "distances", "distance,accesses,cache_lines,cache_bytes,misses,miss_ratio");
+    wanted = sheet_table(out, "distances",
+                         "distance,accesses,cache_lines,cache_bytes,misses,miss_ratio");
     misses = report->accesses;
     for (size_t distance = 0; wanted && distance < report->distance_count; distance++) {
         if (report->counts[distance] > 0) {

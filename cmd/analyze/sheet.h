@@ -12,8 +12,8 @@ typedef struct sheet {
     bool in_array, has_rows;
 } sheet;
 
-/* Start the one-row summary, which comes first, or a table. `columns` is like "pc,requests". If they
- * return false, the table is not wanted and must get no cells. */
+/* Start the one-row summary, which comes first, or a table. `columns` is like "pc,requests". If
+ * they return false, the table is not wanted and must get no cells. */
 bool sheet_summary(sheet *out, const char *columns);
 bool sheet_table(sheet *out, const char *name, const char *columns);
 void sheet_end(sheet *out);
@@ -21,7 +21,7 @@ void sheet_end(sheet *out);
 void sheet_number(sheet *out, uint64_t value);
 void sheet_digits(sheet *out, const char *number); /* NULL: absent */
 void sheet_ratio(sheet *out, uint64_t part, uint64_t whole);
-void sheet_hex(sheet *out, uint64_t value); /* text in JSON, whose readers round large numbers */
+void sheet_hex(sheet *out, uint64_t value);    /* text in JSON, whose readers round large numbers */
 void sheet_text(sheet *out, const char *text); /* NULL: absent */
 
 static inline void sheet_number_if(sheet *out, bool present, uint64_t value)

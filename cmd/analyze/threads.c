@@ -12,7 +12,8 @@ static void add_range(cli_table *table, const char *name, tpk_address_range rang
     cli_table_add(table, "%s", cli_count(range.accesses).text);
     const uint64_t values[] = {range.least, range.greatest, range.greatest - range.least};
     for (size_t i = 0; i < TPK_COUNT_OF(values); i++) {
-        range.accesses > 0 ? cli_table_add(table, "0x%" PRIx64, values[i]) : cli_table_add(table, "-");
+        range.accesses > 0 ? cli_table_add(table, "0x%" PRIx64, values[i])
+                           : cli_table_add(table, "-");
     }
 }
 
@@ -22,7 +23,8 @@ static void put_ranges(analysis_job *job, const tpk_threads_report *report)
     cli_table_add_headings(&table, "|accesses|lowest|highest|difference");
     add_range(&table, "reads", report->reads);
     add_range(&table, "writes", report->writes);
-    put_section(job, report->line_size > 1 ? "Address ranges, in lines" : "Address ranges", &table, 0);
+    put_section(job, report->line_size > 1 ? "Address ranges, in lines" : "Address ranges", &table,
+                0);
 }
 
 static void add_neighbours(const analysis_job *job, cli_table *table,
@@ -54,7 +56,8 @@ static void put_threads(analysis_job *job, const tpk_threads_report *report)
         cli_table_add(&table, "%s", cli_count(row->accesses).text);
         if (i + 1 < report->thread_count) {
             cli_table_add(&table, "%s", wide_text(row->distance_to_next).text);
-            cli_table_add(&table, "%.1f", wide_value(row->distance_to_next) / (double)report->positions);
+            cli_table_add(&table, "%.1f",
+                          wide_value(row->distance_to_next) / (double)report->positions);
             cli_table_add(&table, "%s%s", wide_value(row->direction_to_next) > 0 ? "+" : "",
                           wide_text(row->direction_to_next).text);
         } else {
@@ -67,7 +70,9 @@ static void put_threads(analysis_job *job, const tpk_threads_report *report)
 
 static size_t bin_of(tpk_wide distance)
 {
-    return ((distance.high != 0 ? 64 + tpk_bit_width(distance.high) : tpk_bit_width(distance.low)) + 3) / 4;
+    return ((distance.high != 0 ? 64 + tpk_bit_width(distance.high) : tpk_bit_width(distance.low)) +
+            3) /
+           4;
 }
 
 static void put_distances(analysis_job *job, const tpk_threads_report *report)

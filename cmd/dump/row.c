@@ -1,6 +1,6 @@
 #include "dump/row.h"
 
-#include <jansson.h>
+#include "common/json.h"
 
 enum { GAP = 2, MAX_ITEM_SIZE = 4 + TPK_DIGITS_ROOM };
 
@@ -231,34 +231,15 @@ void row_name(row_printer *row, const char *name)
     row_cell_end(row);
 }
 
-static int append_json(const char *data, size_t size, void *text)
-{
-    tpk_put_bytes(text, data, size);
-    return 0;
-}
-
 static void put_text(row_printer *row, const void *data, size_t size)
 {
     if (row->notation == ROW_PRETTY) {
         cli_put_safe(&row->text, data, size);
-        return;
-    }
-    tpk_buffer safe = {0};
-    cli_put_safe(&safe, data, size);
-    tpk_put_byte(&safe, '\0');
-    if (safe.failed) {
-        row->text.failed = true;
     } else if (row->notation == ROW_CSV) {
-        tpk_put_csv_text(&row->text, (const char *)safe.data);
+        cli_put_csv_text(&row->text, data, size);
     } else {
-        /* JSON can escape control characters, but has no way to hold what is not UTF-8. */
-        json_t *string = json_stringn(data, size);
-        string = string != NULL ? string : json_string((const char *)safe.data);
-        row->text.failed |= json_dump_callback(string, append_json, &row->text,
-                                               JSON_ENCODE_ANY | JSON_ENSURE_ASCII) != 0;
-        json_decref(string);
+        cli_put_json_text(&row->text, data, size);
     }
-    tpk_buffer_free(&safe);
 }
 
 void row_text_bytes(row_printer *row, tpk_bytes text)

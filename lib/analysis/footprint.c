@@ -20,7 +20,8 @@ bool tpk_touch_sectors(tpk_touched *set, unsigned line_shift, const tpk_sector *
     uint64_t bits = 0;
     for (unsigned i = 0; i < count; i++) {
         const uint64_t bit = sectors[i].address >> shift;
-        const uint64_t lines = shift < TPK_SECTOR_SHIFT ? tpk_lines_in_sector(sectors[i].bytes, shift) : 1;
+        const uint64_t lines =
+            shift < TPK_SECTOR_SHIFT ? tpk_lines_in_sector(sectors[i].bytes, shift) : 1;
         bits |= lines << bit % WORD_BITS;
         if (i + 1 == count || sectors[i + 1].address >> shift >> WORD_SHIFT != bit >> WORD_SHIFT) {
             if (!set_bits(&set->words, bit >> WORD_SHIFT, bits)) {
@@ -85,8 +86,8 @@ static bool count_groups(const tpk_map *words, unsigned shift, uint64_t *count)
     return fits;
 }
 
-tpk_status tpk_measure_touched(const tpk_touched *set, unsigned line_shift, tpk_footprint *footprint,
-                               tpk_error *error)
+tpk_status tpk_measure_touched(const tpk_touched *set, unsigned line_shift,
+                               tpk_footprint *footprint, tpk_error *error)
 {
     const unsigned shift = bit_shift_of(line_shift);
     *footprint = (tpk_footprint){0};

@@ -11,8 +11,8 @@ typedef struct tpk_touched {
 } tpk_touched;
 
 /* These three return false if out of memory. */
-TPK_MUST_USE bool tpk_touch_sectors(tpk_touched *set, unsigned line_shift, const tpk_sector *sectors,
-                                    unsigned count);
+TPK_MUST_USE bool tpk_touch_sectors(tpk_touched *set, unsigned line_shift,
+                                    const tpk_sector *sectors, unsigned count);
 TPK_MUST_USE bool tpk_touch_range(tpk_touched *set, unsigned line_shift, uint64_t first,
                                   uint64_t last);
 TPK_MUST_USE bool tpk_touch_all(tpk_touched *set, const tpk_touched *other);

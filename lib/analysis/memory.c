@@ -63,7 +63,8 @@ static site *site_at(const memory_state *state, size_t number)
 static size_t find_site(memory_state *state, const char *opcode, tpk_space space, uint64_t pc,
                         bool has_pc)
 {
-    const uint64_t key[] = {(uintptr_t)state->kernel_name, (uintptr_t)opcode, pc, 2 * space + has_pc};
+    const uint64_t key[] = {(uintptr_t)state->kernel_name, (uintptr_t)opcode, pc,
+                            2 * space + has_pc};
     const uint64_t hash = tpk_hash(key, sizeof key, 0);
     size_t number = tpk_map_get(&state->site_of_hash, hash);
     if (number != 0 || opcode == NULL) {
@@ -88,11 +89,12 @@ static bool count_range(memory_state *state, site *place, const tpk_plain_access
 {
     place->row.sectors += access->last / TPK_SECTOR_SIZE - access->first / TPK_SECTOR_SIZE + 1;
     place->row.least_sectors += (access->last - access->first) / TPK_SECTOR_SIZE + 1;
-    return tpk_touch_range(access->is_write ? &state->written : &state->read, state->walk.line_shift,
-                           access->first, access->last);
+    return tpk_touch_range(access->is_write ? &state->written : &state->read,
+                           state->walk.line_shift, access->first, access->last);
 }
 
-static tpk_status visit_gem5_access(tpk_walk *walk, const tpk_plain_access *access, tpk_error *error)
+static tpk_status visit_gem5_access(tpk_walk *walk, const tpk_plain_access *access,
+                                    tpk_error *error)
 {
     static const char *const directions[] = {"read", "write"};
     memory_state *state = (memory_state *)walk;
@@ -140,8 +142,10 @@ static bool count_sectors(memory_state *state, site *place, const tpk_gpu_inst *
     const unsigned shift = state->walk.line_shift;
     const tpk_access access = op_class->access;
     return space == TPK_SPACE_LOCAL ||
-           ((access == TPK_ACCESS_STORE || tpk_touch_sectors(&state->read, shift, sectors, count)) &&
-            (access == TPK_ACCESS_LOAD || tpk_touch_sectors(&state->written, shift, sectors, count)));
+           ((access == TPK_ACCESS_STORE ||
+             tpk_touch_sectors(&state->read, shift, sectors, count)) &&
+            (access == TPK_ACCESS_LOAD ||
+             tpk_touch_sectors(&state->written, shift, sectors, count)));
 }
 
 static bool count_lanes(site *place, const tpk_gpu_inst *inst)
@@ -169,8 +173,8 @@ static site *site_of_op(memory_state *state, tpk_op_entry *entry, const tpk_gpu_
     return site_at(state, entry->tag);
 }
 
-static tpk_status visit_bulk_copy(memory_state *state, tpk_op_entry *entry, const tpk_gpu_inst *inst,
-                                  tpk_error *error)
+static tpk_status visit_bulk_copy(memory_state *state, tpk_op_entry *entry,
+                                  const tpk_gpu_inst *inst, tpk_error *error)
 {
     if ((entry->op_class.flags & TPK_CLASS_BULK_COPY) == 0 || inst->extra->tma.address_count == 0) {
         return TPK_OK;

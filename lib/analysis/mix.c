@@ -57,7 +57,8 @@ static size_t find_tally(mix_state *state, uint64_t key, const char *name, const
 {
     size_t number = tpk_map_get(&state->tally_of_key, key);
     if (number == 0) {
-        const tally added = {.row = {tpk_arena_text(&state->owned->arena, name, strlen(name)), class_name}};
+        const tally added = {
+            .row = {tpk_arena_text(&state->owned->arena, name, strlen(name)), class_name}};
         tpk_put_bytes(&state->tallies, &added, sizeof added);
         number = state->tallies.size / sizeof added;
         if (added.row.name == NULL || state->tallies.failed ||
@@ -92,9 +93,9 @@ TPK_CLONED static bool count_instructions(mix_state *state, const tpk_gpu_inst *
 static const char *cpu_class_of(const char *type)
 {
     static const char *const classes[][2] = {
-        {"Read", "load"},     {"Load", "load"},     {"Write", "store"},
-        {"Store", "store"},   {"Simd", "vector"},   {"Vector", "vector"},
-        {"Matrix", "matrix"}, {"Float", "float"},   {"Int", "integer"}};
+        {"Read", "load"},     {"Load", "load"},   {"Write", "store"},
+        {"Store", "store"},   {"Simd", "vector"}, {"Vector", "vector"},
+        {"Matrix", "matrix"}, {"Float", "float"}, {"Int", "integer"}};
     for (size_t i = 0; i < TPK_COUNT_OF(classes) && type != NULL; i++) {
         if (strstr(type, classes[i][0]) != NULL) {
             return classes[i][1];
@@ -150,7 +151,8 @@ static bool count_gem5_record(mix_state *state, const tpk_record *records, size_
 {
     if (records->type == TPK_RECORD_PACKET) {
         const bool stated = (records->packet[i].present & TPK_PACKET_UNKNOWN_COMMAND) == 0;
-        const uint32_t command = stated ? records->packet[i].command : state->walk.options.unknown_command;
+        const uint32_t command =
+            stated ? records->packet[i].command : state->walk.options.unknown_command;
         return count_key(state, stated || command != 0 ? command : KEY_UNSTATED, 1);
     }
     if (records->type == TPK_RECORD_NODE) {

@@ -72,7 +72,8 @@ TPK_INLINE uint64_t holes_after(const hole_counter *holes, uint64_t slot)
 TPK_INLINE void add_hole(hole_counter *holes, uint64_t slot)
 {
     typedef int32_t siblings __attribute__((vector_size(4 * FAN), aligned(4), may_alias));
-    static const int32_t ones_then_zeros[2 * FAN] = {1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1};
+    static const int32_t ones_then_zeros[2 * FAN] = {1, 1, 1, 1, 1, 1, 1, 1,
+                                                     1, 1, 1, 1, 1, 1, 1, 1};
     holes->words[slot / 64] |= UINT64_C(1) << slot % 64;
     uint64_t node = slot / 64;
     for (unsigned level = 0; level < holes->level_count; level++, node >>= FAN_BITS) {
@@ -237,11 +238,12 @@ static tpk_status finish(reuse_state *state, tpk_reuse_report **report, tpk_erro
     uint64_t *counts = (uint64_t *)state->counts.data;
     counts[0] += state->repeats;
     const bool has_reuse = state->accesses > state->slot_of_line.count;
-    **report = (tpk_reuse_report){.line_size = state->walk.options.line_size,
-                                  .accesses = state->accesses,
-                                  .lines = state->slot_of_line.count,
-                                  .counts = counts,
-                                  .distance_count = has_reuse ? state->counts.size / sizeof *counts : 0};
+    **report =
+        (tpk_reuse_report){.line_size = state->walk.options.line_size,
+                           .accesses = state->accesses,
+                           .lines = state->slot_of_line.count,
+                           .counts = counts,
+                           .distance_count = has_reuse ? state->counts.size / sizeof *counts : 0};
     state->counts = (tpk_buffer){0};
     return TPK_OK;
 }

@@ -8,8 +8,8 @@ enum { MAX_ACCESS_SIZE = 1 << 20 };
 tpk_status tpk_line_shift(uint64_t line_size, unsigned *shift, tpk_error *error)
 {
     if ((line_size & (line_size - 1)) != 0) {
-        return tpk_fail(error, TPK_ERROR_USAGE, "the line size must be a power of two, not %" PRIu64,
-                        line_size);
+        return tpk_fail(error, TPK_ERROR_USAGE,
+                        "the line size must be a power of two, not %" PRIu64, line_size);
     }
     *shift = (unsigned)__builtin_ctzll(line_size);
     return TPK_OK;
@@ -114,17 +114,17 @@ static tpk_status visit_node(tpk_walk *walk, const tpk_node *node, tpk_access_vi
         (!is_physical && (node->present & TPK_NODE_HAS_VIRTUAL_ADDRESS) == 0)) {
         return TPK_OK;
     }
-    const tpk_plain_access access = {
-        .first = is_physical ? node->physical_address : node->virtual_address,
-        .pc = node->pc,
-        .has_pc = (node->present & TPK_NODE_HAS_PC) != 0,
-        .is_write = node->type == TPK_NODE_STORE};
+    const tpk_plain_access access = {.first = is_physical ? node->physical_address
+                                                          : node->virtual_address,
+                                     .pc = node->pc,
+                                     .has_pc = (node->present & TPK_NODE_HAS_PC) != 0,
+                                     .is_write = node->type == TPK_NODE_STORE};
     return visit_sized(walk, access, node->size, visit, error);
 }
 
 /* The accesses have no direction of their own, so the instruction's type gives it. */
-static tpk_status visit_cpu_inst(tpk_walk *walk, const tpk_cpu_inst *inst, tpk_access_visitor *visit,
-                                 tpk_error *error)
+static tpk_status visit_cpu_inst(tpk_walk *walk, const tpk_cpu_inst *inst,
+                                 tpk_access_visitor *visit, tpk_error *error)
 {
     for (uint32_t i = 0; i < inst->access_count; i++) {
         const char *type = tpk_cpu_inst_type_name(inst->type, walk->options.gem5_version);
@@ -132,7 +132,8 @@ static tpk_status visit_cpu_inst(tpk_walk *walk, const tpk_cpu_inst *inst, tpk_a
             .first = inst->accesses[i].address,
             .pc = inst->pc,
             .has_pc = true,
-            .is_write = type != NULL && (strstr(type, "Write") != NULL || strstr(type, "Store") != NULL)};
+            .is_write =
+                type != NULL && (strstr(type, "Write") != NULL || strstr(type, "Store") != NULL)};
         TPK_TRY(visit_sized(walk, access, inst->accesses[i].size, visit, error));
     }
     return TPK_OK;
@@ -163,11 +164,13 @@ tpk_status tpk_walk_accesses(tpk_walk *walk, const tpk_record *records, size_t c
     return TPK_OK;
 }
 
-tpk_status tpk_walk_transfers(tpk_walk *walk, const tpk_gpu_inst *inst, const tpk_op_class *op_class,
-                              tpk_access_visitor *visit, tpk_error *error)
+tpk_status tpk_walk_transfers(tpk_walk *walk, const tpk_gpu_inst *inst,
+                              const tpk_op_class *op_class, tpk_access_visitor *visit,
+                              tpk_error *error)
 {
     const tpk_tma *tma = &inst->extra->tma;
-    for (uint32_t i = 0; i < tma->address_count && (op_class->flags & TPK_CLASS_BULK_COPY) != 0; i++) {
+    for (uint32_t i = 0; i < tma->address_count && (op_class->flags & TPK_CLASS_BULK_COPY) != 0;
+         i++) {
         const tpk_plain_access access = {.first = tma->addresses[i],
                                          .pc = inst->op->pc,
                                          .has_pc = true,

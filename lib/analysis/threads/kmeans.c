@@ -13,7 +13,7 @@ typedef struct clustering {
     size_t count, width, centre_count;
     double *points, *centres, *sums; /* rows of `width`; `sums` is for the next centres */
     double *point_totals, *centre_totals;
-    double *distances; /* squared, from each point to its centre */
+    double *distances;             /* squared, from each point to its centre */
     uint32_t *sizes, *all, *moved; /* the last two list centres */
     size_t moved_count;
     bool *has_moved;
@@ -29,7 +29,8 @@ TPK_INLINE double squared_distance(const double *left, const double *right, size
             sums[i] += difference * difference;
         }
     }
-    return ((sums[0] + sums[4]) + (sums[2] + sums[6])) + ((sums[1] + sums[5]) + (sums[3] + sums[7]));
+    return ((sums[0] + sums[4]) + (sums[2] + sums[6])) +
+           ((sums[1] + sums[5]) + (sums[3] + sums[7]));
 }
 
 static double total_of(const double *row, size_t width)
@@ -134,8 +135,9 @@ TPK_CLONED static void reassign(clustering *state)
         const uint32_t own = state->rows[point].cluster;
         const double before = state->distances[point];
         if (state->has_moved[own]) {
-            state->distances[point] = squared_distance(
-                state->points + point * state->width, state->centres + own * state->width, state->width);
+            state->distances[point] =
+                squared_distance(state->points + point * state->width,
+                                 state->centres + own * state->width, state->width);
         }
         if (state->distances[point] > before) {
             try_centres(state, point, state->all, state->centre_count);
@@ -161,7 +163,8 @@ static size_t renumber(clustering *state)
 {
     uint32_t *number_of = state->moved;
     uint32_t count = 0;
-    qsort_r(state->all, state->centre_count, sizeof *state->all, compare_centres, state->centre_totals);
+    qsort_r(state->all, state->centre_count, sizeof *state->all, compare_centres,
+            state->centre_totals);
     for (size_t i = 0; i < state->centre_count; i++) {
         number_of[state->all[i]] = count;
         count += state->sizes[state->all[i]] > 0;
@@ -180,7 +183,8 @@ static void load_points(clustering *state, const uint64_t *features)
     memset(least, 0xff, sizeof least);
     for (size_t point = 0; point < state->count; point++) {
         for (size_t k = 0; k < width; k++) {
-            least[k] = features[point * width + k] < least[k] ? features[point * width + k] : least[k];
+            least[k] =
+                features[point * width + k] < least[k] ? features[point * width + k] : least[k];
         }
     }
     for (size_t point = 0; point < state->count; point++) {
@@ -216,7 +220,8 @@ tpk_status tpk_cluster_threads(const tpk_vectors *vectors, const tpk_threads_opt
     state.sizes = calloc(3 * most, sizeof *state.sizes);
     state.has_moved = calloc(most, sizeof *state.has_moved);
     tpk_status status = TPK_OK;
-    if (features == NULL || state.points == NULL || state.sizes == NULL || state.has_moved == NULL) {
+    if (features == NULL || state.points == NULL || state.sizes == NULL ||
+        state.has_moved == NULL) {
         status = tpk_fail_memory(error);
     } else {
         state.centres = state.points + state.count * state.width;

@@ -8,7 +8,7 @@ typedef struct overlap {
     tpk_vectors lines_of_thread, threads_of_line;
     uint32_t *by_size;      /* threads by their number of lines, then by index */
     size_t first_remaining; /* in by_size */
-    uint32_t *scratch;      /* for each worker: the lines shared with each thread, and who has any */
+    uint32_t *scratch; /* for each worker: the lines shared with each thread, and who has any */
 } overlap;
 
 static bool list_lines(tpk_vectors *lists, const tpk_thread_table *table, unsigned line_shift)
@@ -78,7 +78,8 @@ static int compare_sizes(const void *left_item, const void *right_item, void *ve
     return (left > right) - (left < right);
 }
 
-static size_t count_shared(const overlap *index, uint32_t thread, uint32_t *shared, uint32_t *sharers)
+static size_t count_shared(const overlap *index, uint32_t thread, uint32_t *shared,
+                           uint32_t *sharers)
 {
     const tpk_vectors *own = &index->lines_of_thread;
     const tpk_vectors *lists = &index->threads_of_line;
@@ -115,9 +116,11 @@ static void find(const tpk_search *search, uint32_t thread, unsigned worker, tpk
     }
     for (size_t i = 0; i < sharer_count; i++) {
         const uint32_t other = sharers[i];
-        const size_t distance = own_size + tpk_vector_size(vectors, other) - 2 * (size_t)shared[other];
+        const size_t distance =
+            own_size + tpk_vector_size(vectors, other) - 2 * (size_t)shared[other];
         shared[other] = 0;
-        if (tpk_nearest_admits(nearest, distance, other) && other != thread && !search->removed[other]) {
+        if (tpk_nearest_admits(nearest, distance, other) && other != thread &&
+            !search->removed[other]) {
             tpk_nearest_insert(nearest, distance, other);
         }
     }
@@ -144,7 +147,8 @@ static void free_overlap(tpk_search *search)
     free(index);
 }
 
-static bool fill(overlap *index, const tpk_thread_table *table, unsigned line_shift, unsigned workers)
+static bool fill(overlap *index, const tpk_thread_table *table, unsigned line_shift,
+                 unsigned workers)
 {
     const size_t count = table->thread_count;
     tpk_vectors by_thread = {0};
@@ -158,7 +162,8 @@ static bool fill(overlap *index, const tpk_thread_table *table, unsigned line_sh
     index->base.order = index->by_size = malloc(count * sizeof *index->by_size);
     index->base.removed = calloc(count, sizeof *index->base.removed);
     index->scratch = calloc(workers * (2 * count + 1), sizeof *index->scratch);
-    if (!listed || index->by_size == NULL || index->base.removed == NULL || index->scratch == NULL) {
+    if (!listed || index->by_size == NULL || index->base.removed == NULL ||
+        index->scratch == NULL) {
         return false;
     }
     for (uint32_t thread = 0; thread < count; thread++) {

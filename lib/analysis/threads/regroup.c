@@ -49,8 +49,8 @@ static int compare_by_cluster(const void *left_item, const void *right_item, voi
 }
 
 static tpk_status order_by_cluster(const tpk_vectors *aligned, const tpk_threads_options *options,
-                                   tpk_thread_row *rows, tpk_threads_report *report, uint32_t *order,
-                                   tpk_error *error)
+                                   tpk_thread_row *rows, tpk_threads_report *report,
+                                   uint32_t *order, tpk_error *error)
 {
     const size_t count = aligned->count;
     const size_t wanted = options->cluster_count != 0
@@ -126,7 +126,8 @@ static tpk_status compare_groupings(const tpk_thread_table *table, const uint32_
                                     uint32_t warp_size, tpk_thread_row *rows,
                                     tpk_threads_report *report, tpk_buffer *warps, tpk_error *error)
 {
-    const uint64_t line_size = report->line_size < TPK_SECTOR_SIZE ? TPK_GPU_LINE_SIZE : report->line_size;
+    const uint64_t line_size =
+        report->line_size < TPK_SECTOR_SIZE ? TPK_GPU_LINE_SIZE : report->line_size;
     report->transaction_line_size = line_size;
     TPK_TRY(tpk_warps_by_id(table, warp_size, warps, error));
     TPK_TRY(count_transactions(table, warps, line_size, &report->before, error));

@@ -4,16 +4,19 @@
 
 #include "analysis/threads/search.h"
 
-/* Sets each row's cluster, by seeded k-means++ and Lloyd's steps over the vectors' features. Clusters
- * are numbered by rising address; empty ones get no number. *cluster_count is the most on entry. */
+/* Sets each row's cluster, by seeded k-means++ and Lloyd's steps over the vectors' features.
+ * Clusters are numbered by rising address; empty ones get no number. *cluster_count is the most on
+ * entry. */
 TPK_MUST_USE tpk_status tpk_cluster_threads(const tpk_vectors *vectors,
-                                            const tpk_threads_options *options, tpk_thread_row *rows,
-                                            size_t *cluster_count, tpk_error *error);
+                                            const tpk_threads_options *options,
+                                            tpk_thread_row *rows, size_t *cluster_count,
+                                            tpk_error *error);
 
 /* Sets each row's warp and lane, and the report's part on regrouping. May remove every thread from
  * `search`. The options have their defaults filled in. */
-TPK_MUST_USE tpk_status tpk_regroup_threads(const tpk_thread_table *table, const tpk_vectors *aligned,
-                                            tpk_search *search, const tpk_threads_options *options,
+TPK_MUST_USE tpk_status tpk_regroup_threads(const tpk_thread_table *table,
+                                            const tpk_vectors *aligned, tpk_search *search,
+                                            const tpk_threads_options *options,
                                             tpk_thread_row *rows, tpk_threads_report *report,
                                             tpk_error *error);
 

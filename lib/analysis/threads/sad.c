@@ -41,9 +41,9 @@ __attribute__((target("avx2"))) static void sad_avx2(const uint8_t *blocks, size
     }
 }
 
-__attribute__((target("avx512bw"))) static void sad_avx512(const uint8_t *blocks, size_t block_count,
-                                                           const uint8_t *query, size_t width,
-                                                           uint16_t *sums)
+__attribute__((target("avx512bw"))) static void sad_avx512(const uint8_t *blocks,
+                                                           size_t block_count, const uint8_t *query,
+                                                           size_t width, uint16_t *sums)
 {
     const __m512i *at = (const __m512i *)blocks;
     for (size_t block = 0; block < block_count; block++) {

@@ -35,7 +35,8 @@ static void run_queries(void *item, unsigned worker)
 {
     const query_job *job = item;
     const tpk_search *search = job->search;
-    for (size_t i = job->first; i < job->first + QUERIES_PER_JOB && i < search->vectors->count; i++) {
+    for (size_t i = job->first; i < job->first + QUERIES_PER_JOB && i < search->vectors->count;
+         i++) {
         const uint32_t thread = search->order[i];
         tpk_nearest nearest = tpk_nearest_start(job->neighbours + thread * job->each, job->each);
         search->calls->find(search, thread, worker, &nearest);

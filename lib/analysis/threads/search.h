@@ -30,7 +30,8 @@ static inline tpk_nearest tpk_nearest_start(tpk_neighbour *items, size_t capacit
 
 static inline bool tpk_nearest_admits(const tpk_nearest *nearest, tpk_sum distance, size_t thread)
 {
-    return distance < nearest->worst || (distance == nearest->worst && thread < nearest->worst_thread);
+    return distance < nearest->worst ||
+           (distance == nearest->worst && thread < nearest->worst_thread);
 }
 
 /* Of a candidate that is admitted. */
@@ -57,10 +58,12 @@ typedef struct tpk_search_calls {
 tpk_search *tpk_tree_search(const tpk_vectors *vectors);
 
 /* By the lines that two threads do not share. */
-tpk_search *tpk_overlap_search(const tpk_thread_table *table, unsigned line_shift, unsigned workers);
+tpk_search *tpk_overlap_search(const tpk_thread_table *table, unsigned line_shift,
+                               unsigned workers);
 
 /* Stores `each` neighbours for every thread. */
-TPK_MUST_USE tpk_status tpk_search_all(const tpk_search *search, const tpk_analysis_options *options,
+TPK_MUST_USE tpk_status tpk_search_all(const tpk_search *search,
+                                       const tpk_analysis_options *options,
                                        tpk_neighbour *neighbours, size_t each, tpk_error *error);
 
 #endif

@@ -62,16 +62,18 @@ static void fill_rows(const threads_state *state, tpk_thread_row *rows)
     }
 }
 
-static tpk_status compare_threads(threads_state *state, tpk_threads_report *report, tpk_error *error)
+static tpk_status compare_threads(threads_state *state, tpk_threads_report *report,
+                                  tpk_error *error)
 {
     const tpk_threads_options *options = &state->options;
     const size_t count = state->table.thread_count;
     if (!tpk_vectors_align(&state->aligned, &state->table, state->line_shift, options->alignment)) {
         return tpk_fail_memory(error);
     }
-    state->search = options->metric == TPK_METRIC_LINES
-                        ? tpk_overlap_search(&state->table, state->line_shift, options->common.threads)
-                        : tpk_tree_search(&state->aligned);
+    state->search =
+        options->metric == TPK_METRIC_LINES
+            ? tpk_overlap_search(&state->table, state->line_shift, options->common.threads)
+            : tpk_tree_search(&state->aligned);
     report->thread_count = count;
     report->positions = state->aligned.column_count;
     report->nearest_count = (options->group_size < count ? options->group_size : count) - 1;
@@ -85,7 +87,8 @@ static tpk_status compare_threads(threads_state *state, tpk_threads_report *repo
     measure_ranges(state, report);
     fill_rows(state, rows);
     if (report->nearest_count > 0) {
-        TPK_TRY(tpk_search_all(state->search, &options->common, nearest, report->nearest_count, error));
+        TPK_TRY(
+            tpk_search_all(state->search, &options->common, nearest, report->nearest_count, error));
     }
     if (options->regrouping == TPK_REGROUP_NONE) {
         return TPK_OK;

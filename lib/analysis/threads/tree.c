@@ -1,8 +1,8 @@
 /* Nearest threads by the sum of differences.
  *
- * Two lower bounds spare nearly all exact distances. A k-d tree over the threads' features rules out
- * boxes, which is enough for regular traces. Each leaf also holds its threads as bytes, scaled to its
- * box, and those rule out single threads at about one cycle each. */
+ * Two lower bounds spare nearly all exact distances. A k-d tree over the threads' features rules
+ * out boxes, which is enough for regular traces. Each leaf also holds its threads as bytes, scaled
+ * to its box, and those rule out single threads at about one cycle each. */
 #include "analysis/threads/sad.h"
 #include "analysis/threads/search.h"
 #include "util/bits.h"
@@ -128,7 +128,8 @@ static uint32_t shape_node(tree *index, node *part, uint64_t *least, unsigned de
     part->shift = range > UINT8_MAX ? tpk_bit_width(range) - 8 : 0;
     part->slack = part->shift > 0 ? part->slack : 0;
     part->codes = index->code_size;
-    index->code_size += (part->count + TPK_SAD_BLOCK - 1) / TPK_SAD_BLOCK * TPK_SAD_BLOCK * index->width;
+    index->code_size +=
+        (part->count + TPK_SAD_BLOCK - 1) / TPK_SAD_BLOCK * TPK_SAD_BLOCK * index->width;
     return 0;
 }
 
@@ -288,7 +289,8 @@ TPK_CLONED static void descend(const query *asked)
     for (size_t count = 1; count > 0;) {
         const visit at = pending[--count];
         const node *part = node_at(asked->index, at.number);
-        if (part->remaining == 0 || !tpk_nearest_admits(asked->nearest, at.gap, part->least_thread)) {
+        if (part->remaining == 0 ||
+            !tpk_nearest_admits(asked->nearest, at.gap, part->least_thread)) {
             continue;
         }
         if (part->right == 0) {

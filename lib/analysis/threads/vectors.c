@@ -191,7 +191,8 @@ static tpk_sum sum_least_sparse(const tpk_vectors *vectors, size_t shorter, size
 /* |a - b| = a + b - 2 min(a, b), so only the columns that both rows have need a look. */
 tpk_sum tpk_vectors_distance(const tpk_vectors *vectors, size_t left, size_t right)
 {
-    const size_t shorter = tpk_vector_size(vectors, left) < tpk_vector_size(vectors, right) ? left : right;
+    const size_t shorter =
+        tpk_vector_size(vectors, left) < tpk_vector_size(vectors, right) ? left : right;
     const size_t longer = left + right - shorter;
     const tpk_sum shared = vectors->columns != NULL
                                ? sum_least_sparse(vectors, shorter, longer)
@@ -215,7 +216,8 @@ uint64_t *tpk_vectors_features(const tpk_vectors *vectors, size_t *width)
         const size_t start = vectors->starts[row];
         for (size_t i = start; i < vectors->starts[row + 1]; i++) {
             const size_t column = vectors->columns != NULL ? vectors->columns[i] : i - start;
-            uint64_t *feature = &features[row * *width + (column < *width ? column : column % *width)];
+            uint64_t *feature =
+                &features[row * *width + (column < *width ? column : column % *width)];
             if (__builtin_add_overflow(*feature, vectors->values[i], feature)) {
                 *feature = UINT64_MAX;
             }

@@ -14,7 +14,7 @@ typedef struct tpk_analysis_options {
     uint64_t line_size;
     tpk_gem5_version gem5_version;
     uint32_t unknown_command; /* what a packet's `u` stands for; by default it is no access */
-    unsigned threads; /* default 1; never changes a result */
+    unsigned threads;         /* default 1; never changes a result */
     tpk_hooks hooks;
 } tpk_analysis_options;
 
