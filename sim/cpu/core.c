@@ -60,15 +60,15 @@ static void issue_or_stall(struct cpu_core *core, struct cpu_node *node)
         issue(core, node);
         return;
     }
-    const uint32_t index = (uint32_t)(node - core->graph.nodes);
-    *(core->first_stalled == 0 ? &core->first_stalled
-                               : &core->graph.nodes[core->last_stalled].next_stalled) = index;
-    core->last_stalled = index;
+    node->next_stalled = NULL;
+    *(core->first_stalled == NULL ? &core->first_stalled : &core->last_stalled->next_stalled) =
+        node;
+    core->last_stalled = node;
 }
 
 static bool can_issue_stalled(const struct cpu_core *core)
 {
-    return core->first_stalled != 0 && has_room_for(core, &core->graph.nodes[core->first_stalled]);
+    return core->first_stalled != NULL && has_room_for(core, core->first_stalled);
 }
 
 static bool check_record(struct cpu_core *core, const tpk_node *record, uint64_t delay)
@@ -80,7 +80,7 @@ static bool check_record(struct cpu_core *core, const tpk_node *record, uint64_t
                        "sequence number %" PRIu64 " is not a LOAD, STORE or COMP",
                        record->sequence);
     } else if (record->sequence <= core->highest_sequence &&
-               cpu_graph_has(&core->graph, record->sequence)) {
+               *cpu_graph_find(&core->graph, record->sequence) != NULL) {
         cpu_trace_fail(trace, TPK_ERROR_INPUT, "sequence number %" PRIu64 " is used twice",
                        record->sequence);
     } else if (!has_address & (record->type != TPK_NODE_COMPUTE)) {
@@ -125,6 +125,11 @@ static void read_window(struct cpu_core *core)
             return;
         }
         node->delay = delay;
+        node->address = record->physical_address;
+        node->pc = record->pc;
+        node->size = record->size;
+        node->flags = record->flags;
+        node->weight = record->weight;
         if (node->waiting_parents == 0) {
             issue_or_stall(core, node);
         }
@@ -136,14 +141,12 @@ enum edges { ALL_EDGES, EDGES_THAT_END_ON_SENDING, OTHER_EDGES };
 TPK_INLINE void release_children(struct cpu_core *core, const struct cpu_node *parent,
                                  enum edges which)
 {
-    for (uint32_t index = parent->first_edge; index != 0;) {
-        const struct cpu_edge *edge = cpu_graph_edge(&core->graph, index);
-        struct cpu_node *child = &core->graph.nodes[edge->child];
+    for (const struct cpu_edge *edge = parent->edges; edge != NULL; edge = edge->next) {
+        struct cpu_node *child = edge->child;
         if ((which == ALL_EDGES || edge->ends_on_sending == (which == EDGES_THAT_END_ON_SENDING)) &&
             --child->waiting_parents == 0) {
             issue_or_stall(core, child);
         }
-        index = edge->next;
     }
 }
 
@@ -243,7 +246,7 @@ static void handle_event(void *owner)
         read_window(core);
     }
     while (can_issue_stalled(core)) {
-        struct cpu_node *node = &core->graph.nodes[core->first_stalled];
+        struct cpu_node *node = core->first_stalled;
         core->first_stalled = node->next_stalled;
         issue(core, node);
     }

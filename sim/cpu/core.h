@@ -44,7 +44,7 @@ struct cpu_core {
     uint32_t ready_count;
     struct cpu_node *executing; /* between events, the node that the cache refused */
     /* The nodes that lack only a place in the ROB or a buffer. */
-    uint32_t first_stalled, last_stalled;
+    struct cpu_node *first_stalled, *last_stalled;
     uint64_t free_entries[TPK_NODE_COMPUTE + 1]; /* of the buffer for each type of node */
 
     struct cpu_core_counters counters;

@@ -133,6 +133,13 @@ def test_only_registers_and_stores_wait_for_a_loads_data(replay):
     assert end(store(2, 0, 90000, order=[1])) == MISS + 90000 + L1_LOOKUP + CYCLE
 
 
+@pytest.mark.parametrize("parents", [{"order": [1]}, {"registers": [1]}])
+def test_a_child_read_after_its_load_was_sent_waits_for_the_response(replay, parents):
+    trace = [load(1, 0), comp(2, 1000, order=[1]), comp(3), comp(4), comp(5), comp(6, 2000),
+             comp(7, 90000, **parents)]
+    assert replay(trace, *SIMPLE, "--window-size", 3)["simTicks"] == MISS + 90000
+
+
 def test_strictly_ordered_accesses_are_not_sent(replay):
     stats = replay([load(1, 0, flags=STRICT), store(2, 0, 500, registers=[1], flags=STRICT)])
     assert stats["simTicks"] == 500
