@@ -170,9 +170,9 @@ gpu_verdict gpu_parse_l2_queues(const gpu_option *option, const char *text, void
     l2->from_crossbar_queue = sizes[0];
     l2->to_dram_queue = sizes[1];
     l2->to_crossbar_queue = sizes[3];
-    if (sizes[2] != SHIPPED_QUEUE || sizes[3] != SHIPPED_QUEUE) {
+    if (sizes[2] != SHIPPED_QUEUE) {
         return gpu_judge(GPU_VALUE_APPROXIMATED, reason,
-                         "is followed in part: the last two queues are not modelled");
+                         "is followed in part: the third queue, from DRAM, has no limit");
     }
     return GPU_VALUE_EXACT;
 }
