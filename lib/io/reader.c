@@ -279,6 +279,7 @@ static tpk_status add_stages(tpk_reader *reader, tpk_error *error)
 {
     reader_origin *origin = reader->origin;
     const tpk_read_options *options = &origin->options;
+    TPK_TRY(tpk_stage_adjust_gem5(&reader->source, options, error));
     if (!tpk_selects_everything(&options->selection)) {
         TPK_TRY(tpk_stage_select(&reader->source, origin->name, options, error));
     }

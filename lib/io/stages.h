@@ -9,6 +9,10 @@
 TPK_MUST_USE tpk_status tpk_stage_select(tpk_source **source, const char *name,
                                          const tpk_read_options *options, tpk_error *error);
 
+/* Applies the settings "tick-frequency", "window-size" and "map-u", if any is given. */
+TPK_MUST_USE tpk_status tpk_stage_adjust_gem5(tpk_source **source, const tpk_read_options *options,
+                                              tpk_error *error);
+
 /* Copies all records to a temporary .tpk, and yields them from there; `*descriptor` is that file's,
  * and stays the source's. A trace without warps is left as it is, unless it must be repeatable. */
 TPK_MUST_USE tpk_status tpk_stage_spool(tpk_source **source, const tpk_read_options *options,

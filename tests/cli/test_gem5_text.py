@@ -57,6 +57,11 @@ def test_the_header_can_be_given(encode):
     assert result.stdout == nodes(node(1), name=NAME, frequency=10**9, window=40)
 
 
+def test_a_trace_too_short_for_gem5_is_reported(encode):
+    assert "--window-size of at most 1," in encode(NODES).stderr
+    assert "--window-size" not in encode(NODES, "--window-size", 1).stderr
+
+
 def test_a_probes_columns_are_assumed_aloud(encode):
     result = encode("5,r,3520,64,256,6000\n5,w,64,64,0,7000\n")
     assert result.stdout == packets(packet(6000, 1, 3520, 64, 256, 5),
@@ -70,7 +75,8 @@ def test_u_survives_until_it_is_mapped(convert, dump):
     assert dump("trace.tpk", "--format", "text").stdout == text
     stderr = convert("trace.tpk", "--to", "gem5", "-o", "out", status=1).stderr
     assert "record 2" in stderr and "--map-u" in stderr
-    mapped = convert("trace.tpk", "--to", "gem5", "-o", "-", "--map-u", "w", binary=True).stdout
+    convert("trace.tpk", "-o", "mapped.tpk", "--map-u", "w")
+    mapped = convert("mapped.tpk", "--to", "gem5", "-o", "-", binary=True).stdout
     assert mapped == packets(packet(3, 1, 1, 2), packet(6, 4, 4, 5), name=NAME)
 
 
@@ -94,6 +100,7 @@ SPELLINGS = {
     "padded rows": lambda text: text.replace("\n", ",,\n"),
     "comments": lambda text: "# 1,2,3\n" + text + "# the end\n",
     "a title": lambda text: "gem5 trace of run 7\n" + text,
+    "a point": lambda text: text.replace(",8,", ",8.0,"),
     "hex": lambda text: text.replace(",64,", ",0x40,").replace("4096", "0X1000"),
 }
 
@@ -116,6 +123,7 @@ def test_other_spellings_mean_the_same(dump, spelling, text):
     (PACKETS + 'r,"1,000",2,"3,000"\n', "line 3: addr is '1,000'"),
     (PACKETS + "r,1,4294967296,3\n", "line 3: size is '4294967296'"),
     (PACKETS + "r,1,2,18446744073709551616\n", "line 3: tick is"),
+    (NODES + "#N/A,0,1,COMP,0::\n", "line 4: the sequence number is '#N/A'"),
     (PACKETS + NODES, "line 3: this is not a packet"),
     ("r,1,2,3,4,5\nr,1,2,3", "line 2: the file seems truncated"),
     ("7,4096,1,JUMP,500::\n", "line 1: sequence number 7: unknown record type 'JUMP'"),

@@ -6,11 +6,15 @@
 
 typedef struct binary_sink {
     tpk_gem5_sink common;
+    bool chose_window;      /* for an elastic trace that had none */
     tpk_gem5_batch scratch; /* for reading back a message that followed a layout */
 } binary_sink;
 
 static void put_stream(tpk_gem5_sink *sink, const tpk_stream *stream)
 {
+    ((binary_sink *)sink)->chose_window = stream->holds == TPK_RECORD_NODE &&
+                                          stream->window_size == 0 &&
+                                          stream->source_header.size == 0;
     tpk_put_bytes(&sink->pending, TPK_GEM5_MAGIC, TPK_GEM5_MAGIC_SIZE);
     tpk_gem5_header_encode(stream, &sink->pending);
 }
@@ -61,41 +65,43 @@ static void put_record(tpk_gem5_sink *sink, const tpk_record *record, tpk_bytes 
     tpk_buffer_free(&message);
 }
 
-static tpk_status put_packets(tpk_gem5_sink *sink, const tpk_packet *packets, size_t count,
-                              tpk_error *error)
+static tpk_bytes layout_of(const tpk_record *record)
 {
-    for (size_t i = 0; i < count; i++) {
-        tpk_packet packet = packets[i];
-        tpk_gem5_map_command(&sink->settings, &packet);
-        if (packet.present & TPK_PACKET_UNKNOWN_COMMAND) {
-            return tpk_fail(error, TPK_ERROR_INPUT,
-                            "record %" PRIu64 ": the command u has no number in gem5: say what it "
-                            "was with --map-u, such as --map-u r or --map-u ReadSharedReq",
-                            sink->written + i + 1);
-        }
-        put_record(sink, &(tpk_record){.type = TPK_RECORD_PACKET, .packet = &packet},
-                   packet.layout);
-    }
-    return TPK_OK;
+    return record->type == TPK_RECORD_PACKET ? record->packet->layout
+           : record->type == TPK_RECORD_NODE ? record->node->layout
+                                             : record->cpu_inst->layout;
 }
 
 static tpk_status put_records(tpk_gem5_sink *sink, const tpk_record *records, size_t count,
                               tpk_error *error)
 {
-    if (records->type == TPK_RECORD_PACKET) {
-        return put_packets(sink, records->packet, count, error);
-    }
+    const size_t record_size = tpk_record_size(records->type);
     for (size_t i = 0; i < count; i++) {
-        if (records->type == TPK_RECORD_NODE) {
-            const tpk_node *node = &records->node[i];
-            put_record(sink, &(tpk_record){.type = records->type, .node = node}, node->layout);
-        } else {
-            const tpk_cpu_inst *inst = &records->cpu_inst[i];
-            put_record(sink, &(tpk_record){.type = records->type, .cpu_inst = inst}, inst->layout);
+        const tpk_record record = {records->type, {(const char *)records->data + i * record_size}};
+        if (record.type == TPK_RECORD_PACKET &&
+            (record.packet->present & TPK_PACKET_UNKNOWN_COMMAND) != 0) {
+            return tpk_fail(error, TPK_ERROR_INPUT,
+                            "record %" PRIu64 ": the command u has no number in gem5: say what it "
+                            "was with --map-u, such as --map-u r or --map-u ReadSharedReq",
+                            sink->written + i + 1);
         }
+        put_record(sink, &record, layout_of(&record));
     }
     return TPK_OK;
 }
 
-const tpk_gem5_printer tpk_gem5_binary_printer = {
-    .sink_size = sizeof(binary_sink), .put_stream = put_stream, .put_records = put_records};
+/* gem5's TraceCPU starts by reading two windows, and stops if they are not there. */
+static void report(const tpk_gem5_sink *sink)
+{
+    if (((const binary_sink *)sink)->chose_window && sink->written < 2 * TPK_DEFAULT_WINDOW_SIZE) {
+        tpk_notify(sink->hooks,
+                   "gem5 replays no trace shorter than two windows: these %" PRIu64
+                   " records need a --window-size of at most %" PRIu64 ", not %d",
+                   sink->written, sink->written / 2, TPK_DEFAULT_WINDOW_SIZE);
+    }
+}
+
+const tpk_gem5_printer tpk_gem5_binary_printer = {.sink_size = sizeof(binary_sink),
+                                                  .put_stream = put_stream,
+                                                  .put_records = put_records,
+                                                  .report = report};

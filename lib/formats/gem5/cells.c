@@ -76,7 +76,11 @@ static bool take_padded_cell(tpk_gem5_line *line, tpk_gem5_cell *cell)
     }
     cell->text = start;
     cell->size = (int)(end - start);
-    cell->is_number = take_number(&start, end, &cell->value) && start == end;
+    cell->is_number = take_number(&start, end, &cell->value);
+    /* A whole number that went through a double is exact below 2^53. */
+    const bool exact_double =
+        end - start == 2 && memcmp(start, ".0", 2) == 0 && cell->value >> 53 == 0;
+    cell->is_number &= start == end || exact_double;
     return separated || cell->size > 0;
 }
 

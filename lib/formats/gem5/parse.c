@@ -61,7 +61,7 @@ bool tpk_gem5_parse_command(const tpk_gem5_cell *cell, tpk_packet *packet)
 static tpk_status choose_packet_columns(unsigned numbers, tpk_gem5_dialect *dialect,
                                         tpk_packet *packet, bool *assumed, tpk_error *error)
 {
-    const unsigned named = dialect->settings->columns;
+    const unsigned named = dialect->columns;
     if (numbers == 5) {
         packet->present |= TPK_PACKET_HAS_FLAGS | TPK_PACKET_HAS_PC;
     } else if (numbers == 4 && (named & (TPK_COLUMN_FLAGS | TPK_COLUMN_PC)) != 0) {
@@ -122,7 +122,6 @@ tpk_status tpk_gem5_parse_packet(tpk_gem5_line line, tpk_gem5_dialect *dialect,
     TPK_TRY(parse_packet_numbers(command + 1, packet, error));
     dialect->assumed_flags |= assumed;
     dialect->last_tick = packet->tick;
-    tpk_gem5_map_command(dialect->settings, packet);
     return TPK_OK;
 }
 
@@ -276,8 +275,7 @@ tpk_status tpk_gem5_parse_node(tpk_gem5_line line, const tpk_gem5_dialect *diale
     *node = (tpk_node){0};
     tpk_gem5_take_cells(&line, &row);
     TPK_TRY(wide(&next, "the sequence number", &node->sequence, error));
-    const tpk_status status =
-        parse_node_rest(&line, &row, dialect->settings->columns, batch, error);
+    const tpk_status status = parse_node_rest(&line, &row, dialect->columns, batch, error);
     if (status != TPK_OK) {
         tpk_prefix_error(error, "sequence number %" PRIu64, node->sequence);
     }

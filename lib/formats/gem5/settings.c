@@ -136,13 +136,3 @@ tpk_status tpk_gem5_settings_parse(const tpk_property *given, size_t count,
                ? TPK_OK
                : tpk_packet_command_parse(command, version, &settings->unknown_command, error);
 }
-
-void tpk_gem5_settings_apply(const tpk_gem5_settings *settings, tpk_stream *stream)
-{
-    if (settings->tick_frequency != 0) {
-        stream->tick_frequency = settings->tick_frequency;
-    }
-    if (settings->window_size != 0 && stream->holds == TPK_RECORD_NODE) {
-        stream->window_size = settings->window_size;
-    }
-}

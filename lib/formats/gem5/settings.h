@@ -30,18 +30,6 @@ extern const char *const tpk_gem5_setting_names[];
 TPK_MUST_USE tpk_status tpk_gem5_settings_parse(const tpk_property *given, size_t count,
                                                 tpk_gem5_settings *settings, tpk_error *error);
 
-/* Puts the given tick frequency and window size in place of the stream's own. */
-void tpk_gem5_settings_apply(const tpk_gem5_settings *settings, tpk_stream *stream);
-
-/* Gives a `u` the command that the user mapped it to, if any. */
-static inline void tpk_gem5_map_command(const tpk_gem5_settings *settings, tpk_packet *packet)
-{
-    if (settings->maps_unknown && (packet->present & TPK_PACKET_UNKNOWN_COMMAND) != 0) {
-        packet->present &= ~(uint32_t)TPK_PACKET_UNKNOWN_COMMAND;
-        packet->command = settings->unknown_command;
-    }
-}
-
 typedef enum tpk_gem5_naming {
     TPK_NAMES_UNKNOWN,   /* some word is not a column's name */
     TPK_NAMES_MISPLACED, /* no form of gem5's has them in this order */

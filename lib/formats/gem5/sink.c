@@ -21,14 +21,12 @@ static tpk_status refuse(const char *what, tpk_error *error)
                     "gem5's formats hold packet, elastic and instruction traces, not %s", what);
 }
 
-static tpk_status write_stream(tpk_gem5_sink *sink, const tpk_stream *given, tpk_error *error)
+static tpk_status write_stream(tpk_gem5_sink *sink, const tpk_stream *stream, tpk_error *error)
 {
-    if (given->holds == TPK_RECORD_THREAD_ACCESS) {
+    if (stream->holds == TPK_RECORD_THREAD_ACCESS) {
         return refuse("a per-thread trace", error);
     }
-    tpk_stream stream = *given;
-    tpk_gem5_settings_apply(&sink->settings, &stream);
-    sink->printer->put_stream(sink, &stream);
+    sink->printer->put_stream(sink, stream);
     sink->has_stream = true;
     return TPK_OK;
 }
@@ -65,9 +63,7 @@ static tpk_status finish_sink(tpk_sink *base, tpk_error *error)
     TPK_TRY(write_pending(sink, error));
     if (sink->owns_output) {
         TPK_TRY(tpk_output_commit(sink->output, error));
-        if (sink->printer->report != NULL) {
-            sink->printer->report(sink);
-        }
+        sink->printer->report(sink);
     }
     return TPK_OK;
 }
@@ -94,17 +90,12 @@ tpk_status tpk_gem5_sink_attach(const tpk_gem5_printer *printer, tpk_output *out
 {
     static const tpk_sink_calls calls = {
         .write = write_records, .finish = finish_sink, .size = sink_size, .close = close_sink};
-    tpk_gem5_settings settings;
-    TPK_TRY(tpk_gem5_settings_parse(options->settings, options->setting_count, &settings, error));
     tpk_gem5_sink *sink = calloc(1, printer->sink_size);
     if (sink == NULL) {
         return tpk_fail_memory(error);
     }
-    *sink = (tpk_gem5_sink){.base.calls = &calls,
-                            .printer = printer,
-                            .hooks = &options->hooks,
-                            .settings = settings,
-                            .output = output};
+    *sink = (tpk_gem5_sink){
+        .base.calls = &calls, .printer = printer, .hooks = &options->hooks, .output = output};
     *opened = &sink->base;
     return TPK_OK;
 }

@@ -1,8 +1,7 @@
-/* What the binary and the text sink share: the output, its buffer and the settings. */
+/* What the binary and the text sink share: the output and its buffer. */
 #ifndef TPK_FORMATS_GEM5_SINK_H
 #define TPK_FORMATS_GEM5_SINK_H
 
-#include "formats/gem5/settings.h"
 #include "io/format.h"
 #include "util/buffer.h"
 
@@ -10,11 +9,11 @@ typedef struct tpk_gem5_sink tpk_gem5_sink;
 
 typedef struct tpk_gem5_printer {
     size_t sink_size; /* of a structure that starts with a tpk_gem5_sink */
-    /* Both add to `pending`. The stream has had the settings applied. */
+    /* Both add to `pending`. */
     void (*put_stream)(tpk_gem5_sink *sink, const tpk_stream *stream);
     tpk_status (*put_records)(tpk_gem5_sink *sink, const tpk_record *records, size_t count,
                               tpk_error *error);
-    /* Optional. Tells the user about a file that has been written. */
+    /* Tells the user about a file that has been written. */
     void (*report)(const tpk_gem5_sink *sink);
 } tpk_gem5_printer;
 
@@ -22,7 +21,6 @@ struct tpk_gem5_sink {
     tpk_sink base;
     const tpk_gem5_printer *printer;
     const tpk_hooks *hooks;
-    tpk_gem5_settings settings;
     tpk_output *output;
     bool owns_output;
     bool has_stream;

@@ -116,9 +116,7 @@ static tpk_status read_header(tpk_gem5_source *source, tpk_error *error)
     if (status != TPK_OK) {
         return status == TPK_END ? tpk_fail(error, TPK_ERROR_INPUT, "the file is empty") : status;
     }
-    TPK_TRY(source->parser->read_header(source, error));
-    tpk_gem5_settings_apply(&source->settings, &source->stream);
-    return TPK_OK;
+    return source->parser->read_header(source, error);
 }
 
 tpk_status tpk_gem5_source_open(const tpk_gem5_parser *parser, tpk_record_type holds,
@@ -136,7 +134,7 @@ tpk_status tpk_gem5_source_open(const tpk_gem5_parser *parser, tpk_record_type h
     source->base.calls = &calls;
     source->parser = parser;
     source->hooks = &options->hooks;
-    source->settings = settings;
+    source->named_columns = settings.columns;
     source->input = input;
     source->stream.holds = holds;
     const tpk_status status = read_header(source, error);

@@ -1,6 +1,7 @@
 /* Prints what gem5's decoding scripts print. */
 #include "formats/gem5/decimal.h"
 #include "formats/gem5/losses.h"
+#include "formats/gem5/settings.h"
 #include "formats/gem5/sink.h"
 #include "util/error.h"
 #include <stdio.h>
@@ -48,14 +49,12 @@ TPK_INLINE char *put_small_column(char *at, const text_sink *sink, uint64_t valu
 TPK_INLINE char *put_packet(char *restrict at, const text_sink *sink, const tpk_packet *packet)
 {
     const uint32_t has = packet->present;
-    const uint32_t command =
-        has & TPK_PACKET_UNKNOWN_COMMAND ? sink->common.settings.unknown_command : packet->command;
+
     if (has & TPK_PACKET_HAS_ID) {
         at = tpk_put_small_text(at, &sink->digits, packet->id);
         *at++ = ',';
     }
-    *at++ = (char)('u' + (command == TPK_PACKET_READ) * ('r' - 'u') +
-                   (command == TPK_PACKET_WRITE) * ('w' - 'u'));
+    *at++ = "urw"[(packet->command == TPK_PACKET_READ) + 2 * (packet->command == TPK_PACKET_WRITE)];
     at = put_column(at, sink, packet->address);
     at = put_small_column(at, sink, packet->size);
     if (has & TPK_PACKET_HAS_FLAGS) {

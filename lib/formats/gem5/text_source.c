@@ -31,13 +31,27 @@ static bool is_filler(char letter)
                          : letter == ';' || letter == '|';
 }
 
+/* Such as #N/A or #DIV/0!, which stand for a number and must not pass for comments. */
+static bool starts_with_spreadsheet_error(tpk_gem5_line line)
+{
+    static const char errors[][8] = {"#N/A",  "#DIV/0!", "#NAME?", "#NULL!",
+                                     "#NUM!", "#REF!",   "#VALUE!"};
+    for (size_t i = 0; i < TPK_COUNT_OF(errors); i++) {
+        const size_t size = strlen(errors[i]);
+        if ((size_t)(line.end - line.at) >= size && memcmp(line.at, errors[i], size) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
 /* Empty, a spreadsheet's empty row, or a comment. */
 static bool says_nothing(tpk_gem5_line line)
 {
     while (line.at < line.end && is_filler(*line.at)) {
         line.at++;
     }
-    return line.at == line.end || *line.at == '#';
+    return line.at == line.end || (*line.at == '#' && !starts_with_spreadsheet_error(line));
 }
 
 /* Drops a carriage return, and the byte order mark that starts a file or each part of a joined one.
@@ -110,7 +124,7 @@ static tpk_status read_header(tpk_gem5_source *common, tpk_error *error)
 {
     text_source *source = (text_source *)common;
     source->form = survey((tpk_bytes){common->at, (size_t)(common->end - common->at)});
-    source->dialect.settings = &common->settings;
+    source->dialect.columns = common->named_columns;
     if (common->stream.holds == 0) {
         common->stream.holds = source->form.holds;
     }
@@ -177,8 +191,7 @@ static tpk_status take_if_heading(text_source *source, tpk_gem5_line line, tpk_e
                    tpk_input_name(common->input), common->place);
         break;
     case TPK_NAMES_GOOD:
-        common->settings.columns =
-            common->settings.columns != 0 ? common->settings.columns : columns;
+        source->dialect.columns = common->named_columns != 0 ? common->named_columns : columns;
     }
     return TPK_OK;
 }
