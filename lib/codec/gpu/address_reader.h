@@ -49,16 +49,14 @@ TPK_INLINE uint64_t list_linear(uint64_t anchor, uint64_t stride, uint32_t mask,
 TPK_INLINE uint64_t list_scaled(uint64_t anchor, const uint64_t *restrict lanes, unsigned scale,
                                 uint32_t mask, uint64_t *restrict offsets)
 {
-    const unsigned left = scale > ECHO_UNSCALED ? scale - ECHO_UNSCALED : 0;
-    const unsigned right = scale < ECHO_UNSCALED ? ECHO_UNSCALED - scale : 0;
-    const uint64_t first = lanes[tpk_first_lane(mask)] << left >> right;
+    const uint64_t first = tpk_echo(lanes[tpk_first_lane(mask)], scale);
     if (mask == UINT32_MAX) {
         for (unsigned lane = 0; lane < TPK_WARP_SIZE; lane++) {
-            offsets[lane] = (lanes[lane] << left >> right) - first;
+            offsets[lane] = tpk_echo(lanes[lane], scale) - first;
         }
     } else {
         for (; mask != 0; mask &= mask - 1) {
-            *offsets++ = (lanes[tpk_first_lane(mask)] << left >> right) - first;
+            *offsets++ = tpk_echo(lanes[tpk_first_lane(mask)], scale) - first;
         }
     }
     return anchor + first;

@@ -157,8 +157,8 @@ TPK_INLINE void put_choice(tpk_address_writer *writer, tpk_memory_op *op,
     op->last_shape = choice->shape;
 }
 
-static void put_bits(tpk_address_writer *writer, const uint64_t *values, unsigned count,
-                     unsigned width)
+TPK_INLINE void put_bits(tpk_address_writer *writer, const uint64_t *values, unsigned count,
+                         unsigned width)
 {
     tpk_buffer *column = &writer->page[PAGE_LANES];
     uint8_t *at = tpk_buffer_reserve(column, (TPK_WARP_SIZE + 2) * sizeof(uint64_t));
@@ -181,8 +181,8 @@ static void put_bits(tpk_address_writer *writer, const uint64_t *values, unsigne
     writer->spare_lane_bits = (64 - used) % 8;
 }
 
-static void put_gather(tpk_address_writer *writer, const tpk_shape_choice *choice, uint32_t mask,
-                       const tpk_gather *addresses)
+TPK_INLINE void put_gather(tpk_address_writer *writer, const tpk_shape_choice *choice,
+                           uint32_t mask, const tpk_gather *addresses)
 {
     const uint64_t parameter = choice->shape >> SHAPE_BITS;
     const unsigned alignment = (unsigned)(parameter >> GATHER_BITS);
@@ -203,15 +203,32 @@ static void put_gather(tpk_address_writer *writer, const tpk_shape_choice *choic
     writer->gather_masks[parameter % GATHERS] = mask;
 }
 
-static void put_list(tpk_address_writer *writer, tpk_memory_op *op, const tpk_gpu_inst *inst)
+/* A lane that is off gets the address of the one before, or of the first. That adds no step and no
+ * extreme, so the choice of a shape can work on whole vectors. */
+TPK_INLINE void spread_over_lanes(const tpk_gpu_inst *inst, uint32_t mask, tpk_gather *addresses)
+{
+    const uint64_t *restrict offsets = inst->offsets;
+    const uint64_t base = inst->base;
+    if (mask == UINT32_MAX) {
+        for (unsigned lane = 0; lane < TPK_WARP_SIZE; lane++) {
+            addresses->lanes[lane] = base + offsets[lane];
+        }
+        return;
+    }
+    const uint32_t later = mask & (mask - 1);
+    for (unsigned lane = 0, k = 0; mask != 0 && lane < TPK_WARP_SIZE; lane++) {
+        k += (later >> lane) & 1;
+        addresses->lanes[lane] = base + offsets[k];
+    }
+}
+
+TPK_CLONED static void put_list(tpk_address_writer *writer, tpk_memory_op *op,
+                                const tpk_gpu_inst *inst)
 {
     const bool counted = inst->offset_count != tpk_count_lanes(inst->mask) || inst->mask == 0;
     const uint32_t mask = counted ? tpk_low_lanes(inst->offset_count) : inst->mask;
     tpk_gather addresses;
-    const uint64_t *offset = inst->offsets;
-    for (uint32_t rest = mask; rest != 0; rest &= rest - 1) {
-        addresses.lanes[tpk_first_lane(rest)] = inst->base + *offset++;
-    }
+    spread_over_lanes(inst, mask, &addresses);
     const tpk_shape_choice choice = mask != 0 ? tpk_choose_shape(writer, op, mask, &addresses)
                                               : (tpk_shape_choice){.anchor = inst->base};
     const enum tpk_shape_kind kind = tpk_kind_of_shape(choice.shape);

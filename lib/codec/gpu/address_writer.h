@@ -39,7 +39,8 @@ void tpk_addresses_begin_warp(tpk_address_writer *writer);
 /* The instruction must have at most TPK_WARP_SIZE offsets, and one for each active lane. */
 void tpk_put_addresses(tpk_address_writer *writer, tpk_memory_op *op, const tpk_gpu_inst *inst);
 
-/* The cheapest shape for listed addresses. `mask` is not empty. */
+/* The cheapest shape for listed addresses. `mask` is not empty, and a lane that is off has the
+ * address of a neighbour. */
 tpk_shape_choice tpk_choose_shape(tpk_address_writer *writer, tpk_memory_op *op, uint32_t mask,
                                   const tpk_gather *addresses);
 

@@ -10,16 +10,12 @@ enum { FIRST_CREDIT = 2 };
 bool tpk_dictionary_writer_init(tpk_dictionary_writer *dictionary)
 {
     /* Only the pages that are used take memory. */
-    dictionary->ids = malloc((MAX_OPS + 1) * sizeof *dictionary->ids);
+    dictionary->ids = malloc(MAX_OPS * sizeof *dictionary->ids);
     dictionary->memory_numbers = malloc(MAX_OPS * sizeof *dictionary->memory_numbers);
     dictionary->memory_ops = malloc(MAX_OPS * sizeof *dictionary->memory_ops);
     dictionary->patterns = malloc(MAX_PATTERNS * sizeof *dictionary->patterns);
-    if (dictionary->ids == NULL || dictionary->memory_numbers == NULL ||
-        dictionary->memory_ops == NULL || dictionary->patterns == NULL) {
-        return false;
-    }
-    dictionary->ids[0] = 0;
-    return true;
+    return dictionary->ids != NULL && dictionary->memory_numbers != NULL &&
+           dictionary->memory_ops != NULL && dictionary->patterns != NULL;
 }
 
 void tpk_dictionary_enter_kernel(tpk_dictionary_writer *dictionary, const tpk_kernel *kernel)
@@ -108,7 +104,6 @@ static tpk_status add_op(tpk_dictionary_writer *dictionary, const tpk_gpu_op *op
     }
     put_operands(dictionary, op);
     dictionary->ids[number] = op->id;
-    dictionary->ids[number + 1] = 0;
     if ((op->flags & TPK_OP_MEMORY) != 0) {
         const uint64_t shape = tpk_shape(SHAPE_LINEAR, tpk_zigzag(op->width & INT32_MAX));
         dictionary->memory_numbers[number] = dictionary->memory_op_count;
@@ -200,7 +195,6 @@ void tpk_dictionary_restart(tpk_dictionary_writer *dictionary)
     dictionary->pattern_count = dictionary->drafted_patterns = 0;
     dictionary->form_count = 0;
     dictionary->pieces = 0;
-    dictionary->ids[0] = 0;
     tpk_map_clear(&dictionary->op_numbers);
     tpk_map_clear(&dictionary->form_numbers);
     tpk_map_clear(&dictionary->pattern_numbers);

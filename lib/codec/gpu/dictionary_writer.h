@@ -29,7 +29,7 @@ typedef struct tpk_memory_op {
 } tpk_memory_op;
 
 typedef struct tpk_dictionary_writer {
-    uint64_t *ids;            /* of the ops, and a zero after them */
+    uint64_t *ids;            /* of the ops */
     uint32_t *memory_numbers; /* for each memory op, its place in memory_ops */
     tpk_memory_op *memory_ops;
     tpk_gather *patterns;

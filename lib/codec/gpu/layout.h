@@ -128,10 +128,11 @@ static inline enum tpk_shape_kind tpk_kind_of_shape(uint64_t shape)
     return (enum tpk_shape_kind)(shape & ((1 << SHAPE_BITS) - 1));
 }
 
-static inline uint64_t tpk_echo(uint64_t address, unsigned scale)
+TPK_INLINE uint64_t tpk_echo(uint64_t address, unsigned scale)
 {
-    return scale >= ECHO_UNSCALED ? address << (scale - ECHO_UNSCALED)
-                                  : address >> (ECHO_UNSCALED - scale);
+    const uint64_t left = scale > ECHO_UNSCALED ? scale - ECHO_UNSCALED : 0;
+    const uint64_t right = scale < ECHO_UNSCALED ? ECHO_UNSCALED - scale : 0;
+    return address << left >> right;
 }
 
 static inline uint32_t tpk_low_lanes(unsigned count)
@@ -140,7 +141,7 @@ static inline uint32_t tpk_low_lanes(unsigned count)
 }
 
 /* Puts a mask first, in place of the one at `rank`. */
-static inline void tpk_promote_mask(uint32_t recent[RECENT_MASKS], unsigned rank, uint32_t mask)
+TPK_INLINE void tpk_promote_mask(uint32_t recent[RECENT_MASKS], unsigned rank, uint32_t mask)
 {
     /* One comparison for each entry becomes a single vector blend. */
     uint32_t shifted[RECENT_MASKS + 1] = {mask};

@@ -21,11 +21,13 @@ void tpk_page_begin_warp(tpk_page_writer *writer)
 }
 
 /* The rank of the first recent mask that equals `mask`; RECENT_MASKS if none does. */
-static unsigned rank_of(const uint32_t recent[RECENT_MASKS], uint32_t mask)
+TPK_INLINE unsigned rank_of(const uint32_t recent[RECENT_MASKS], uint32_t mask)
 {
-    unsigned rank = 0;
-    while (rank < RECENT_MASKS && recent[rank] != mask) {
-        rank++;
+    unsigned rank = RECENT_MASKS;
+#pragma GCC unroll 1 /* or it is unrolled before it can be vectorised */
+    for (unsigned i = 0; i < RECENT_MASKS; i++) {
+        const unsigned found = recent[i] == mask ? i : RECENT_MASKS;
+        rank = found < rank ? found : rank;
     }
     return rank;
 }
@@ -46,7 +48,7 @@ static void put_subset(tpk_buffer *column, uint32_t mask, uint32_t superset)
 }
 
 /* Codes a mask that is not among the recent ones. A derivation goes in *derivation. */
-static unsigned put_new_mask(tpk_page_writer *writer, uint32_t mask, unsigned *derivation)
+TPK_INLINE unsigned put_new_mask(tpk_page_writer *writer, uint32_t mask, unsigned *derivation)
 {
     tpk_buffer *column = &writer->columns[PAGE_MASKS];
     const uint32_t *recent = writer->masks;
@@ -90,7 +92,7 @@ TPK_INLINE unsigned put_mask(tpk_page_writer *writer, uint32_t mask, unsigned *d
     if (mask == 0) {
         return MASK_EMPTY;
     }
-    const unsigned rank = rank_of(writer->masks, mask);
+    const unsigned rank = mask == writer->masks[1] ? 1 : rank_of(writer->masks, mask);
     unsigned code = rank;
     if (rank == RECENT_MASKS) {
         code = put_new_mask(writer, mask, derivation);
@@ -141,7 +143,7 @@ TPK_INLINE tpk_status steer_run(tpk_page_writer *writer, const tpk_gpu_inst *ins
 {
     tpk_dictionary_writer *dictionary = writer->addresses.dictionary;
     uint32_t number = writer->run.end;
-    if (inst->op->id != dictionary->ids[number] || inst->op->id == 0) {
+    if (number == dictionary->op_count || inst->op->id != dictionary->ids[number]) {
         TPK_TRY(tpk_dictionary_number_op(dictionary, inst->op, &number, error));
     }
     if (number != writer->run.end || inst->mask != writer->run.mask) {
@@ -172,31 +174,35 @@ TPK_INLINE tpk_status put_details(tpk_page_writer *writer, const tpk_gpu_inst *i
     return TPK_OK;
 }
 
+/* How many of the instructions just continue the open run. */
+TPK_INLINE size_t count_plain(const tpk_page_writer *writer, const tpk_gpu_inst *insts,
+                              size_t count)
+{
+    const uint64_t *ids = &writer->addresses.dictionary->ids[writer->run.end];
+    const size_t known = writer->addresses.dictionary->op_count - writer->run.end;
+    const uint32_t mask = writer->run.mask;
+    count = count < known ? count : known;
+    size_t k = 0;
+    while (k < count && ((insts[k].op->id ^ ids[k]) | (insts[k].mask ^ mask) |
+                         (insts[k].op->flags & (TPK_OP_MEMORY | TPK_OP_EXTRA))) == 0) {
+        k++;
+    }
+    return k;
+}
+
 TPK_CLONED static tpk_status add_instructions(tpk_page_writer *writer, const tpk_gpu_inst *insts,
                                               size_t count, size_t *taken, tpk_error *error)
 {
-    const uint64_t *ids = writer->addresses.dictionary->ids;
-    for (size_t i = 0; i < count; i++) {
-        const tpk_gpu_inst *inst = &insts[i];
-        const uint64_t id = inst->op->id;
-        const bool continues = id == ids[writer->run.end] && inst->mask == writer->run.mask;
-        const bool detailed = (inst->op->flags & (TPK_OP_MEMORY | TPK_OP_EXTRA)) != 0;
-        if (continues && !detailed && id != 0) {
-            writer->run.end++;
-            continue;
-        }
-        *taken = i;
-        if (is_full(writer)) {
+    for (size_t i = 0;; i++) {
+        const size_t plain = count_plain(writer, &insts[i], count - i);
+        writer->run.end += (uint32_t)plain;
+        *taken = i += plain;
+        if (i == count || is_full(writer)) {
             return TPK_OK;
         }
-        TPK_TRY(steer_run(writer, inst, error));
-        const uint32_t number = writer->run.end++;
-        if (detailed) {
-            TPK_TRY(put_details(writer, inst, number, error));
-        }
+        TPK_TRY(steer_run(writer, &insts[i], error));
+        TPK_TRY(put_details(writer, &insts[i], writer->run.end++, error));
     }
-    *taken = count;
-    return TPK_OK;
 }
 
 tpk_status tpk_page_add(tpk_page_writer *writer, const tpk_gpu_inst *insts, size_t count,

@@ -1,6 +1,8 @@
 /* Finds the shape that describes a list of lane addresses most cheaply. */
 #include "codec/gpu/address_writer.h"
 
+#include "util/hash.h"
+
 enum {
     /* Fewer lanes than this fit some stride or echo by chance. */
     TELLING_LANES = 3,
@@ -15,21 +17,25 @@ typedef struct lane_list {
     unsigned count, first, second; /* `second` is `first` for a single lane */
 } lane_list;
 
+TPK_INLINE uint64_t if_active(const lane_list *given, uint64_t lane, uint64_t value)
+{
+    return value & (0 - (((uint64_t)given->mask >> lane) & 1));
+}
+
 TPK_INLINE bool fits_stride(const lane_list *given, uint64_t stride, tpk_shape_choice *choice)
 {
     const uint64_t anchor = given->lanes[given->first] - given->first * stride;
-    for (uint32_t rest = given->mask; rest != 0; rest &= rest - 1) {
-        const unsigned lane = tpk_first_lane(rest);
-        if (given->lanes[lane] != anchor + lane * stride) {
-            return false;
-        }
+    uint64_t wrong = 0;
+    uint64_t expected = anchor;
+    for (uint64_t lane = 0; lane < TPK_WARP_SIZE; lane++, expected += stride) {
+        wrong |= if_active(given, lane, given->lanes[lane] ^ expected);
     }
     *choice =
         (tpk_shape_choice){.shape = tpk_shape(SHAPE_LINEAR, tpk_zigzag(stride)), .anchor = anchor};
-    return true;
+    return wrong == 0;
 }
 
-static bool fits_any_stride(const lane_list *given, tpk_shape_choice *choice)
+TPK_INLINE bool fits_any_stride(const lane_list *given, tpk_shape_choice *choice)
 {
     const int64_t distance = (int64_t)(given->lanes[given->second] - given->lanes[given->first]);
     return given->count > 1 && distance == (int32_t)distance &&
@@ -41,18 +47,18 @@ TPK_INLINE bool fits_lanes(const lane_list *given, const tpk_gather *model, unsi
                            uint64_t *anchor)
 {
     *anchor = given->lanes[given->first] - tpk_echo(model->lanes[given->first], scale);
-    for (uint32_t rest = given->mask; rest != 0; rest &= rest - 1) {
-        const unsigned lane = tpk_first_lane(rest);
-        if (given->lanes[lane] != *anchor + tpk_echo(model->lanes[lane], scale)) {
-            return false;
-        }
+    const uint64_t start = *anchor;
+    uint64_t wrong = 0;
+    for (uint64_t lane = 0; lane < TPK_WARP_SIZE; lane++) {
+        wrong |= if_active(given, lane,
+                           given->lanes[lane] ^ (start + tpk_echo(model->lanes[lane], scale)));
     }
-    return true;
+    return wrong == 0;
 }
 
 /* Only for the shapes that carry no values of their own. */
-static bool fits_shape(const tpk_address_writer *writer, const lane_list *given, uint64_t shape,
-                       tpk_shape_choice *choice)
+TPK_INLINE bool fits_shape(const tpk_address_writer *writer, const lane_list *given, uint64_t shape,
+                           tpk_shape_choice *choice)
 {
     const uint64_t parameter = shape >> SHAPE_BITS;
     *choice = (tpk_shape_choice){.shape = shape};
@@ -73,8 +79,8 @@ static bool fits_shape(const tpk_address_writer *writer, const lane_list *given,
 }
 
 /* A few lanes fit an old shape by chance; that counts only if its anchor is as expected too. */
-static bool repeats_shape(const tpk_address_writer *writer, const tpk_memory_op *op,
-                          const lane_list *given, uint64_t shape, tpk_shape_choice *choice)
+TPK_INLINE bool repeats_shape(const tpk_address_writer *writer, const tpk_memory_op *op,
+                              const lane_list *given, uint64_t shape, tpk_shape_choice *choice)
 {
     if (!fits_shape(writer, given, shape, choice)) {
         return false;
@@ -85,8 +91,8 @@ static bool repeats_shape(const tpk_address_writer *writer, const tpk_memory_op 
 }
 
 /* The scale follows from the first two lanes that differ. */
-static bool fits_any_echo(const tpk_address_writer *writer, const lane_list *given,
-                          tpk_shape_choice *choice)
+TPK_INLINE bool fits_any_echo(const tpk_address_writer *writer, const lane_list *given,
+                              tpk_shape_choice *choice)
 {
     uint32_t rest = given->mask;
     while (rest != 0 && given->lanes[tpk_first_lane(rest)] == given->lanes[given->first]) {
@@ -111,19 +117,18 @@ static bool fits_any_echo(const tpk_address_writer *writer, const lane_list *giv
     return false;
 }
 
-static uint64_t hash_of(const lane_list *given)
+TPK_INLINE uint64_t hash_of(const lane_list *given)
 {
-    uint64_t hash = given->mask;
-    for (uint32_t rest = given->mask; rest != 0; rest &= rest - 1) {
-        const uint64_t offset = given->lanes[tpk_first_lane(rest)] - given->lanes[given->first];
-        hash = (hash << 7 | hash >> 57) + offset * 0x9e3779b97f4a7c15U;
+    uint64_t offsets[TPK_WARP_SIZE];
+    for (unsigned lane = 0; lane < TPK_WARP_SIZE; lane++) {
+        offsets[lane] = given->lanes[lane] - given->lanes[0];
     }
-    return hash ^ hash >> 29;
+    return tpk_hash(offsets, sizeof offsets, 0) + given->mask * 0x9e3779b97f4a7c15U;
 }
 
 /* A pattern enters the dictionary when it is seen again, or at once if its op's tend to repeat. */
-static bool fits_any_pattern(tpk_address_writer *writer, tpk_memory_op *op, const lane_list *given,
-                             tpk_shape_choice *choice)
+TPK_INLINE bool fits_any_pattern(tpk_address_writer *writer, tpk_memory_op *op,
+                                 const lane_list *given, tpk_shape_choice *choice)
 {
     tpk_dictionary_writer *dictionary = writer->dictionary;
     const uint64_t hash = hash_of(given);
@@ -146,7 +151,7 @@ static bool fits_any_pattern(tpk_address_writer *writer, tpk_memory_op *op, cons
     return true;
 }
 
-static unsigned alignment_of(uint64_t bits)
+TPK_INLINE unsigned alignment_of(uint64_t bits)
 {
     return (unsigned)__builtin_ctzll(bits | UINT64_C(1) << MOST_ALIGNMENT);
 }
@@ -156,28 +161,28 @@ typedef struct extent {
     uint64_t steps, zigzag_steps; /* all of them, or-ed */
 } extent;
 
-static extent extent_of(const lane_list *given)
+TPK_INLINE extent extent_of(const lane_list *given)
 {
-    uint64_t previous = given->lanes[given->first];
-    extent found = {.least = previous, .greatest = previous};
-    for (uint32_t rest = given->mask; rest != 0; rest &= rest - 1) {
-        const uint64_t address = given->lanes[tpk_first_lane(rest)];
+    extent found = {.least = given->lanes[0], .greatest = given->lanes[0]};
+    for (unsigned lane = 1; lane < TPK_WARP_SIZE; lane++) {
+        const uint64_t address = given->lanes[lane];
+        const uint64_t previous = given->lanes[lane - 1];
         found.least = address < found.least ? address : found.least;
         found.greatest = address > found.greatest ? address : found.greatest;
         found.steps |= address - previous;
         found.zigzag_steps |= tpk_zigzag(address - previous);
-        previous = address;
     }
     return found;
 }
 
-static uint64_t gather_shape(enum tpk_shape_kind kind, const tpk_memory_op *op, unsigned alignment)
+TPK_INLINE uint64_t gather_shape(enum tpk_shape_kind kind, const tpk_memory_op *op,
+                                 unsigned alignment)
 {
     return tpk_shape(kind, op->gather | alignment << GATHER_BITS);
 }
 
-static tpk_shape_choice spread_from(const tpk_memory_op *op, const extent *range, uint64_t anchor,
-                                    unsigned alignment)
+TPK_INLINE tpk_shape_choice spread_from(const tpk_memory_op *op, const extent *range,
+                                        uint64_t anchor, unsigned alignment)
 {
     const unsigned own = alignment_of(range->least - anchor);
     alignment = own < alignment ? own : alignment;
@@ -185,8 +190,8 @@ static tpk_shape_choice spread_from(const tpk_memory_op *op, const extent *range
                               tpk_bit_width((range->greatest - anchor) >> alignment)};
 }
 
-static tpk_shape_choice choose_gather(tpk_address_writer *writer, tpk_memory_op *op,
-                                      const lane_list *given)
+TPK_INLINE tpk_shape_choice choose_gather(tpk_address_writer *writer, tpk_memory_op *op,
+                                          const lane_list *given)
 {
     if (!op->gathers) {
         op->gathers = true;
@@ -222,8 +227,8 @@ static tpk_shape_choice choose_gather(tpk_address_writer *writer, tpk_memory_op 
     return best;
 }
 
-tpk_shape_choice tpk_choose_shape(tpk_address_writer *writer, tpk_memory_op *op, uint32_t mask,
-                                  const tpk_gather *addresses)
+TPK_CLONED static tpk_shape_choice choose_shape(tpk_address_writer *writer, tpk_memory_op *op,
+                                                uint32_t mask, const tpk_gather *addresses)
 {
     const uint32_t later = mask & (mask - 1);
     const lane_list given = {addresses->lanes, mask, tpk_count_lanes(mask), tpk_first_lane(mask),
@@ -243,4 +248,10 @@ tpk_shape_choice tpk_choose_shape(tpk_address_writer *writer, tpk_memory_op *op,
         return (tpk_shape_choice){.anchor = given.lanes[given.first]};
     }
     return choose_gather(writer, op, &given);
+}
+
+tpk_shape_choice tpk_choose_shape(tpk_address_writer *writer, tpk_memory_op *op, uint32_t mask,
+                                  const tpk_gather *addresses)
+{
+    return choose_shape(writer, op, mask, addresses);
 }
