@@ -12,6 +12,7 @@ enum {
     LENGTH_SIZE = 4,          /* of the longest frame's length */
     WALK_READ_SIZE = 1 << 16, /* when reading on from the last read */
     JUMP_READ_SIZE = 5 << 10, /* after a jump: about one page */
+    LARGEST_READ = 1 << 20,
     OWN_OFFSET_TAG = tracepack_Frame_own_offset_tag << 3 | PB_WT_64BIT,
     FRAMING_PART = 0
 };
@@ -46,48 +47,51 @@ static tpk_status read_more(tpk_file_reader *file, size_t wanted, size_t *got, t
     return TPK_OK;
 }
 
-/* Makes the window start at `offset`. A pipe is read up to there, or to its end. */
-static tpk_status move_window(tpk_file_reader *file, uint64_t offset, tpk_error *error)
+static void drop_window_before(tpk_file_reader *file, uint64_t offset)
 {
     tpk_buffer *window = &file->window;
-    for (size_t got = 1; file->descriptor < 0 && got > 0;) {
-        if (offset <= file->window_offset + window->size) {
-            break;
-        }
-        file->window_offset += window->size;
-        window->size = 0;
-        TPK_TRY(read_more(file, WALK_READ_SIZE, &got, error));
-    }
     const uint64_t passed = offset - file->window_offset;
     window->size = passed < window->size ? window->size - passed : 0;
     if (window->size > 0) {
         memmove(window->data, window->data + passed, window->size);
     }
     file->window_offset = offset;
-    return TPK_OK;
+}
+
+/* A pipe cannot go back, so its window keeps what a page may repeat. */
+static void trim_window(tpk_file_reader *file, uint64_t offset)
+{
+    const uint64_t end = file->window_offset + file->window.size;
+    const uint64_t reached = offset < end ? offset : end;
+    if (file->descriptor >= 0) {
+        drop_window_before(file, offset);
+    } else if (reached - file->window_offset > 2 * TPK_MAX_REPEAT_DISTANCE) {
+        drop_window_before(file, reached - TPK_MAX_REPEAT_DISTANCE);
+    }
 }
 
 /* The `size` bytes at `offset`; fewer only at the end of the file. */
 static tpk_status view(tpk_file_reader *file, uint64_t offset, size_t size, tpk_bytes *bytes,
                        tpk_error *error)
 {
-    const uint64_t start = offset - file->window_offset;
-    if (start <= file->window.size && size <= file->window.size - start) {
-        *bytes = (tpk_bytes){file->window.data + start, size};
-        return TPK_OK;
-    }
-    const size_t least = start <= file->window.size && file->window.size > JUMP_READ_SIZE
-                             ? WALK_READ_SIZE
-                             : JUMP_READ_SIZE;
-    TPK_TRY(move_window(file, offset, error));
-    for (size_t got = 1; got > 0 && file->window.size < size;) {
+    const tpk_buffer *window = &file->window;
+    const bool reads_on =
+        offset - file->window_offset <= window->size && window->size > JUMP_READ_SIZE;
+    const size_t least = reads_on ? WALK_READ_SIZE : JUMP_READ_SIZE;
+    for (size_t got = 1; got > 0;) {
+        if (offset >= file->window_offset && offset + size <= file->window_offset + window->size) {
+            break;
+        }
+        trim_window(file, offset);
         /* A damaged length must not make a short file take much memory. */
-        const size_t missing = size - file->window.size;
-        const size_t most = file->window.size + (1 << 20);
-        const size_t wanted = missing < most ? missing : most;
+        const uint64_t missing = offset + size - file->window_offset - window->size;
+        const size_t wanted = missing < LARGEST_READ ? missing : LARGEST_READ;
         TPK_TRY(read_more(file, wanted > least ? wanted : least, &got, error));
     }
-    *bytes = (tpk_bytes){file->window.data, size < file->window.size ? size : file->window.size};
+    const uint64_t start = offset - file->window_offset;
+    const size_t present = start < window->size ? window->size - start : 0;
+    *bytes =
+        (tpk_bytes){present > 0 ? window->data + start : NULL, size < present ? size : present};
     return TPK_OK;
 }
 
@@ -109,7 +113,7 @@ tpk_status tpk_file_read_at(tpk_file_reader *file, uint64_t offset, tpk_frame *f
                             tpk_error *error)
 {
     if (file->descriptor < 0 && offset < file->window_offset) {
-        return tpk_fail_damaged(file, offset, "the pages of two warps overlap", error);
+        return tpk_fail_damaged(file, offset, "a page is out of place", error);
     }
     tpk_bytes bytes;
     TPK_TRY(view(file, offset, LENGTH_SIZE, &bytes, error));
@@ -238,7 +242,11 @@ tpk_status tpk_file_unpack(tpk_file_reader *file, const tpk_frame *frame, tpk_co
                            tpk_buffer *storage, tpk_span *columns, tpk_error *error)
 {
     TPK_TRY(unpack(file, frame, storage, columns, set.count, error));
-    count_columns(file, frame, set);
+    /* A page that another repeats has been counted. */
+    if (frame->offset >= file->counted) {
+        count_columns(file, frame, set);
+        file->counted = frame->end;
+    }
     return TPK_OK;
 }
 

@@ -20,6 +20,7 @@ typedef struct tpk_file_reader {
     size_t index_count;
     tpk_part_size parts[TPK_MAX_PARTS];
     size_t part_count;
+    uint64_t counted; /* the end of the last frame that is among the parts */
 } tpk_file_reader;
 
 /* Sets up a zeroed reader and reads the header. The input stays the caller's. */

@@ -2,6 +2,8 @@
 
 #include "codec/codec.h"
 #include "util/error.h"
+#include "util/hash.h"
+#include "util/map.h"
 #include "util/pool.h"
 #include <stdlib.h>
 
@@ -12,6 +14,8 @@ typedef struct stored_draft {
     tpk_draft draft;
     size_t start; /* in the group's raw bytes */
     uint32_t sizes[TPK_MAX_COLUMNS];
+    size_t original; /* of a repeated page: its place among the drafts, plus one */
+    size_t offset;   /* among the encoded pages */
 } stored_draft;
 
 typedef struct group {
@@ -27,6 +31,7 @@ struct tpk_file_writer {
     tpk_packer packers[MAX_THREADS];
     group groups[MAX_GROUPS];
     size_t group_count, open_group;
+    tpk_map page_numbers; /* places among the open group's drafts, plus one, by hash */
     uint64_t offset;
     tpk_buffer index;
     uint32_t index_count;
@@ -48,6 +53,11 @@ static void encode_draft(group *owner, tpk_packer *packer, const stored_draft *s
                                   .piece = draft->piece,
                                   .column_sizes_count = (pb_size_t)draft->columns.count}};
     memcpy(frame.fields.column_sizes, stored->sizes, sizeof stored->sizes);
+    if (stored->original > 0) {
+        const stored_draft *original =
+            (const stored_draft *)owner->drafts.data + stored->original - 1;
+        frame.fields.repeats = (uint32_t)(stored->offset - original->offset);
+    }
     if (owner->raw.failed ||
         !tpk_pack_columns(packer, &frame, draft->columns.specs, owner->raw.data + stored->start)) {
         owner->failed = true;
@@ -67,6 +77,7 @@ static void encode_group(void *job, unsigned worker)
         if (drafts[i].draft.kind != TPK_FRAME_PAGE) {
             continue;
         }
+        drafts[i].offset = owner->pages.size;
         encode_draft(owner, &owner->packers[worker], &drafts[i], &owner->pages);
         if (drafts[i].draft.ends_warp && last->draft.kind == TPK_FRAME_CHUNK) {
             const size_t size = owner->pages.size - warp_start;
@@ -139,6 +150,28 @@ tpk_status tpk_file_writer_begin(tpk_file_writer *file, const char *feature, tpk
     return write_lone_frame(file, &frame, error);
 }
 
+/* Gives up all but the first column of the page just added, if an earlier page has the same. */
+static void share_page(tpk_file_writer *file, group *open, stored_draft *page)
+{
+    size_t count = 0;
+    const stored_draft *drafts = drafts_of(open, &count);
+    const size_t start = page->start + page->sizes[0];
+    const size_t size = open->raw.size - start;
+    const size_t sizes_size = sizeof page->sizes - sizeof page->sizes[0];
+    const uint64_t hash = tpk_hash(open->raw.data + start, size, 0);
+    const size_t known = tpk_map_get(&file->page_numbers, hash);
+    const stored_draft *other = known > 0 ? &drafts[known - 1] : NULL;
+    if (other != NULL && memcmp(&other->sizes[1], &page->sizes[1], sizes_size) == 0 &&
+        memcmp(open->raw.data + other->start + other->sizes[0], open->raw.data + start, size) ==
+            0) {
+        page->original = known;
+        memset(&page->sizes[1], 0, sizes_size);
+        open->raw.size = start;
+    } else {
+        open->failed |= !tpk_map_put(&file->page_numbers, hash, count + 1);
+    }
+}
+
 void tpk_file_writer_draft(tpk_file_writer *file, const tpk_draft *draft, tpk_buffer *columns)
 {
     group *open = &file->groups[file->open_group];
@@ -150,12 +183,16 @@ void tpk_file_writer_draft(tpk_file_writer *file, const tpk_draft *draft, tpk_bu
         open->failed |= columns[i].failed;
         columns[i].size = 0;
     }
+    if (draft->kind == TPK_FRAME_PAGE && !open->raw.failed && !open->drafts.failed) {
+        share_page(file, open, &stored);
+    }
     tpk_put_bytes(&open->drafts, &stored, sizeof stored);
 }
 
 size_t tpk_file_writer_drafted(const tpk_file_writer *file)
 {
-    return file->groups[file->open_group].raw.size;
+    const group *open = &file->groups[file->open_group];
+    return open->raw.size + open->drafts.size;
 }
 
 static void index_group(tpk_file_writer *file, const group *done)
@@ -203,6 +240,7 @@ tpk_status tpk_file_writer_close_group(tpk_file_writer *file, tpk_error *error)
     if (open->drafts.size == 0) {
         return TPK_OK;
     }
+    tpk_map_clear(&file->page_numbers);
     tpk_pool_submit(file->pool, open);
     file->open_group = (file->open_group + 1) % file->group_count;
     if (tpk_pool_pending(file->pool) == file->group_count) {
@@ -246,6 +284,7 @@ void tpk_file_writer_free(tpk_file_writer *file)
         tpk_buffer_free(&file->groups[i].frames);
         tpk_buffer_free(&file->groups[i].pages);
     }
+    tpk_map_free(&file->page_numbers);
     tpk_buffer_free(&file->index);
     free(file);
 }

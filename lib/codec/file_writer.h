@@ -30,11 +30,12 @@ TPK_MUST_USE tpk_status tpk_file_writer_begin(tpk_file_writer *file, const char 
 
 /* Adds a frame to the open group, and empties `columns`. A failure shows when the group closes.
  *
+ * A page that equals an earlier one of the group, its first column aside, is stored as a repeat.
  * A group's pages are written after its other frames. Its chunk must be drafted last: the stored
  * size of the pages of each warp that they end is appended to the chunk's last column. */
 void tpk_file_writer_draft(tpk_file_writer *file, const tpk_draft *draft, tpk_buffer *columns);
 
-/* Bytes of columns in the open group. */
+/* Bytes that the open group holds. Its frames take no more than that. */
 size_t tpk_file_writer_drafted(const tpk_file_writer *file);
 
 TPK_MUST_USE tpk_status tpk_file_writer_close_group(tpk_file_writer *file, tpk_error *error);

@@ -7,7 +7,8 @@
 
 enum {
     TPK_FORMAT_VERSION = 1,
-    TPK_MAX_FRAME_SIZE = 24 << 20, /* as stored, and for its columns together */
+    TPK_MAX_FRAME_SIZE = 24 << 20,     /* as stored, and for its columns together */
+    TPK_MAX_REPEAT_DISTANCE = 4 << 20, /* so much is kept when reading from a pipe */
     TPK_MAX_FEATURES = 16,
     TPK_CHECKSUM_SIZE = 4,
     TPK_END_MARK_SIZE = 14 /* own_offset and checksum, with their tags */

@@ -16,7 +16,7 @@ void tpk_addresses_begin_warp(tpk_address_writer *writer)
     writer->track_count = 1;
     writer->newest_track = 0;
     writer->seed_count = 0;
-    writer->seed_limit = MAX_SEEDS;
+    writer->in_first_page = true;
     memset(writer->gather_masks, 0, sizeof writer->gather_masks);
 }
 
@@ -84,14 +84,19 @@ static void start_track(tpk_address_writer *writer, tpk_track_hint *hint, tpk_tr
     hint->track = (uint8_t)writer->newest_track;
 }
 
-/* Where an op starts differs from warp to warp. Kept outside the page, that lets warps share it. */
+/* Where an op starts differs from warp to warp. Kept apart, that lets warps share the rest. */
 static void plant_seed(tpk_address_writer *writer, tpk_track_hint *hint, uint64_t shift)
 {
     if (hint->launch != writer->launch) {
         hint->launch = writer->launch;
         hint->key = (uint8_t)writer->next_key++;
     }
-    tpk_put_byte(&writer->page[PAGE_SEED_KEYS], hint->key);
+    if (writer->in_first_page) {
+        tpk_put_byte(&writer->page[PAGE_SEEDS], hint->key);
+    } else {
+        const uint64_t before = writer->seed_count > 0 ? writer->seeds[writer->seed_count - 1] : 0;
+        tpk_put_distance(&writer->page[PAGE_SEEDS], shift - before);
+    }
     writer->seeds[writer->seed_count++] = shift;
     start_track(writer, hint, (tpk_track){shift, 0});
 }
@@ -99,7 +104,7 @@ static void plant_seed(tpk_address_writer *writer, tpk_track_hint *hint, uint64_
 static int reach_new_shift(tpk_address_writer *writer, tpk_track_hint *hint, uint64_t shift)
 {
     const bool current = is_current(writer, hint);
-    if (!current && writer->seed_count < writer->seed_limit) {
+    if (!current && writer->seed_count < MAX_SEEDS) {
         plant_seed(writer, hint, shift);
         return CODE_SEED;
     }

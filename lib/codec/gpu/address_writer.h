@@ -16,7 +16,8 @@ typedef struct tpk_address_writer {
     tpk_track tracks[TRACKS];
     unsigned track_count, newest_track;
     uint64_t seeds[MAX_SEEDS];
-    unsigned seed_count, seed_limit;
+    unsigned seed_count;
+    bool in_first_page;
     tpk_gather gathers[GATHERS];
     uint32_t gather_masks[GATHERS];
 

@@ -23,10 +23,10 @@ enum tpk_dictionary_column {
 };
 
 enum tpk_page_column {
+    PAGE_SEEDS, /* of a warp's first page, only their keys */
     PAGE_PATH,
     PAGE_MASKS,
     PAGE_CODES,
-    PAGE_SEED_KEYS,
     PAGE_SHAPES,
     PAGE_DISTANCES,
     PAGE_LANES,
@@ -55,7 +55,7 @@ enum {
     MAX_FORMS = 1 << 14,
     MAX_PATTERNS = 1 << 14,
     MAX_CHUNK_WARPS = 1 << 17,
-    MAX_SEEDS = 64, /* of one warp */
+    MAX_SEEDS = 64, /* of one page */
     SEED_KEYS = 256,
     RECENT_MASKS = 16,
     RECENT_HOMES = 8,

@@ -86,9 +86,8 @@ static bool add_page(tpk_outline_reader *outline)
 static bool get_seeds(tpk_outline_reader *outline, tpk_warp_entry *entry)
 {
     const tpk_page_place *place = place_of(outline, entry->page);
-    const uint8_t *keys =
-        outline->columns[CHUNK_PAGES + PAGE_SEED_KEYS].at + place->starts[PAGE_SEED_KEYS];
-    const uint32_t count = place[1].starts[PAGE_SEED_KEYS] - place->starts[PAGE_SEED_KEYS];
+    const uint8_t *keys = outline->columns[CHUNK_PAGES + PAGE_SEEDS].at + place->starts[PAGE_SEEDS];
+    const uint32_t count = place[1].starts[PAGE_SEEDS] - place->starts[PAGE_SEEDS];
     if (count > MAX_SEEDS) {
         return false;
     }

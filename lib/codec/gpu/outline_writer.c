@@ -114,7 +114,7 @@ static uint64_t refer_to_page(tpk_outline_writer *outline, const tpk_first_page 
 /* A zero repeats the change that the seed before has had, and so that change stands for none. */
 static void put_seeds(tpk_outline_writer *outline, const tpk_first_page *page)
 {
-    const tpk_buffer *keys = &page->columns[PAGE_SEED_KEYS];
+    const tpk_buffer *keys = &page->columns[PAGE_SEEDS];
     uint64_t last_change = 0;
     for (size_t i = 0; i < keys->size; i++) {
         uint64_t *last = &outline->last.seeds[keys->data[i]];

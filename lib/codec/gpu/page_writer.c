@@ -219,6 +219,7 @@ uint32_t tpk_page_close(tpk_page_writer *writer)
     writer->position = 0;
     writer->run = (tpk_run){0};
     writer->addresses.spare_lane_bits = 0;
-    writer->addresses.seed_limit = 0;
+    writer->addresses.seed_count = 0;
+    writer->addresses.in_first_page = false;
     return count;
 }

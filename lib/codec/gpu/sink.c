@@ -20,7 +20,6 @@ typedef struct gpu_sink {
     tpk_block_range blocks; /* of the open chunk */
     tpk_warp warp;
     uint64_t warp_left;
-    bool in_first_page;
     bool warp_outlasts_chunk;
     tpk_catalog_writer catalog;
     tpk_dictionary_writer dictionary;
@@ -77,14 +76,14 @@ static void include_block(gpu_sink *self)
 
 static tpk_status close_page(gpu_sink *self, tpk_error *error)
 {
+    const bool is_first = self->page.addresses.in_first_page;
     const uint32_t count = tpk_page_close(&self->page);
     const bool ends_warp = self->warp_left == 0;
-    if (self->in_first_page) {
+    if (is_first) {
         const tpk_first_page page = {self->page.columns, count, self->page.addresses.seeds,
                                      !ends_warp};
         tpk_outline_add_warp(&self->outline, &self->warp, &page);
         include_block(self);
-        self->in_first_page = false;
     } else if (count > 0 || self->page.columns[PAGE_PATH].failed) {
         const tpk_draft draft = {.kind = TPK_FRAME_PAGE,
                                  .count = count,
@@ -126,7 +125,6 @@ static tpk_status write_warp(gpu_sink *self, const tpk_warp *warp, tpk_error *er
     }
     self->warp = *warp;
     self->warp_left = warp->instruction_count + warp->dropped_count;
-    self->in_first_page = true;
     tpk_page_begin_warp(&self->page);
     return self->warp_left == 0 ? close_page(self, error) : TPK_OK;
 }

@@ -43,18 +43,46 @@ static tpk_status read_page_frame(tpk_warp_reader *reader, tpk_frame *frame, tpk
     }
 }
 
+static tpk_status unpack_page(tpk_warp_reader *reader, const tpk_frame *frame, tpk_error *error)
+{
+    return tpk_file_unpack(reader->file, frame, tpk_page_columns, &reader->storage,
+                           reader->page.columns, error);
+}
+
+static bool take_seeds(tpk_page_reader *page)
+{
+    tpk_span *column = &page->columns[PAGE_SEEDS];
+    page->seed_count = page->seeds_used = 0;
+    for (uint64_t seed = 0; tpk_span_left(column) > 0 && page->seed_count < MAX_SEEDS;) {
+        page->seeds[page->seed_count++] = seed += tpk_get_distance(column);
+    }
+    return !column->failed && tpk_span_left(column) == 0;
+}
+
+static tpk_status unpack_original(tpk_warp_reader *reader, uint64_t offset, tpk_error *error)
+{
+    tpk_frame frame;
+    TPK_TRY(tpk_file_read_at(reader->file, offset, &frame, error));
+    if (tpk_kind_of(&frame) != TPK_FRAME_PAGE || frame.fields.repeats != 0) {
+        return tpk_fail_damaged(reader->file, reader->page_offset, "a page repeats no page", error);
+    }
+    return unpack_page(reader, &frame, error);
+}
+
 static tpk_status turn_page(tpk_warp_reader *reader, tpk_error *error)
 {
     tpk_frame frame;
     TPK_TRY(read_page_frame(reader, &frame, error));
-    if (frame.fields.count == 0 || frame.fields.count > reader->left) {
-        return tpk_fail_damaged(reader->file, frame.offset, "a page does not fit its warp", error);
+    TPK_TRY(unpack_page(reader, &frame, error));
+    const uint32_t count = frame.fields.count;
+    const uint32_t distance = frame.fields.repeats;
+    if (count == 0 || count > reader->left || !take_seeds(&reader->page) ||
+        distance > TPK_MAX_REPEAT_DISTANCE || distance > frame.offset) {
+        return tpk_fail_damaged(reader->file, frame.offset, "a page is malformed", error);
     }
-    TPK_TRY(tpk_file_unpack(reader->file, &frame, tpk_page_columns, &reader->storage,
-                            reader->page.columns, error));
     reader->page_offset = frame.offset;
-    tpk_page_reader_begin_page(&reader->page, frame.fields.count);
-    return TPK_OK;
+    tpk_page_reader_begin_page(&reader->page, count);
+    return distance > 0 ? unpack_original(reader, frame.offset - distance, error) : TPK_OK;
 }
 
 tpk_status tpk_warp_read(tpk_warp_reader *reader, tpk_record *records, size_t *count,

@@ -12,6 +12,7 @@ static const plan plans[] = {
     {1, 2, 1, 140000, 135000, 0}, /* the dictionary starts again within a warp */
     {3, 1, 2, 100000, 100000, 0}, /* ... and between kernels */
     {2, 3000, 32, 2, 2, 0},       /* more warps than a chunk takes */
+    {2, 3, 4, 30000, 9000, 0},    /* tails that repeat */
     {300, 1, 1, 0, 1, 0},
 };
 
