@@ -223,21 +223,54 @@ static void put_op_cells(row_printer *row, const tpk_gpu_op *op)
     row_number_if(row, op->width > 0 || row->notation != ROW_PRETTY, op->width);
 }
 
-static void put_op(gpu_rows *gpu, const tpk_gpu_op *op)
+/* An op's entry in the cache. Two pieces follow: the cells from its pc on, with the first
+ * mask seen; then those from its opcode on. */
+typedef struct op_entry {
+    size_t own_cells; /* from the entry's start */
+    uint32_t mask;
+} op_entry;
+
+static void put_pc_and_mask(row_printer *row, const tpk_gpu_inst *inst)
 {
-    const uint64_t known = tpk_map_get(&gpu->op_places, op->id);
-    if (known != 0) {
-        row_piece_put(gpu->row, gpu->ops.data + known - 1);
+    row_bare_hex(row, inst->op->pc, 4);
+    row_bare_hex(row, inst->mask, 8);
+}
+
+static void put_new_op(gpu_rows *gpu, const tpk_gpu_inst *inst)
+{
+    row_printer *row = gpu->row;
+    tpk_buffer *ops = &gpu->ops;
+    const size_t start = ops->size;
+    (void)tpk_buffer_extend(ops, sizeof(op_entry));
+    const row_mark whole = row_piece_begin(row);
+    put_pc_and_mask(row, inst);
+    const row_mark own = row_piece_begin(row);
+    put_op_cells(row, inst->op);
+    row_piece_save(row, whole, ops);
+    const op_entry entry = {ops->size - start, inst->mask};
+    row_piece_save(row, own, ops);
+    if (start > MAX_CACHED_BYTES || ops->failed ||
+        !tpk_map_put(&gpu->op_places, inst->op->id, start + 1)) {
+        forget_ops(gpu);
+    } else {
+        memcpy(ops->data + start, &entry, sizeof entry);
+    }
+}
+
+static void put_op(gpu_rows *gpu, const tpk_gpu_inst *inst)
+{
+    const uint64_t known = tpk_map_get(&gpu->op_places, inst->op->id);
+    if (known == 0) {
+        put_new_op(gpu, inst);
         return;
     }
-    const row_mark mark = row_piece_begin(gpu->row);
-    put_op_cells(gpu->row, op);
-    const size_t start = gpu->ops.size;
-    row_piece_save(gpu->row, mark, &gpu->ops);
-    if (start > MAX_CACHED_BYTES || gpu->ops.failed ||
-        !tpk_map_put(&gpu->op_places, op->id, start + 1)) {
-        forget_ops(gpu);
+    const uint8_t *start = gpu->ops.data + known - 1;
+    op_entry entry;
+    memcpy(&entry, start, sizeof entry);
+    if (entry.mask != inst->mask) {
+        put_pc_and_mask(gpu->row, inst);
     }
+    row_piece_put(gpu->row, start + (entry.mask == inst->mask ? sizeof entry : entry.own_cells));
 }
 
 /* An instruction's lane addresses, or with a `mask` of 0 those of a bulk copy. */
@@ -382,9 +415,7 @@ static void begin_inst(gpu_rows *gpu, const tpk_gpu_inst *inst, uint64_t index)
         put_place(gpu);
     }
     row_number(row, index);
-    row_bare_hex(row, inst->op->pc, 4);
-    row_bare_hex(row, inst->mask, 8);
-    put_op(gpu, inst->op);
+    put_op(gpu, inst);
 }
 
 static void end_inst(row_printer *row, const tpk_gpu_inst *inst)

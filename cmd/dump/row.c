@@ -2,17 +2,27 @@
 
 #include "common/json.h"
 
-enum { GAP = 2, MAX_ITEM_SIZE = 4 + TPK_DIGITS_ROOM };
+enum { GAP = 2, SHORT_GAP = 32, MAX_ITEM_SIZE = 4 + TPK_DIGITS_ROOM };
 
-static void put_gap(row_printer *row)
+/* Filling a fixed size needs no call. */
+TPK_INLINE void put_repeated(row_printer *row, char character, size_t count)
+{
+    uint8_t *room = tpk_buffer_reserve(&row->text, count + SHORT_GAP);
+    if (room != NULL) {
+        count <= SHORT_GAP ? memset(room, character, SHORT_GAP) : memset(room, character, count);
+        row->text.size += count;
+    }
+}
+
+TPK_INLINE void put_gap(row_printer *row)
 {
     const int least = row->has_cells ? 1 : 0;
     const int gap = row->owed > least ? row->owed : least;
-    tpk_put_spaces(&row->text, (size_t)gap);
+    put_repeated(row, ' ', (size_t)gap);
     row->owed -= gap;
 }
 
-static void begin_pretty_cell(row_printer *row, const row_column *column)
+TPK_INLINE void begin_pretty_cell(row_printer *row, const row_column *column)
 {
     if ((column->flags & ROW_NEW_LINE) != 0) {
         tpk_put_byte(&row->text, '\n');
@@ -33,7 +43,7 @@ static void begin_pretty_cell(row_printer *row, const row_column *column)
     row->cell_start = row->text.size;
 }
 
-void row_cell_begin(row_printer *row)
+TPK_INLINE void begin_cell(row_printer *row)
 {
     if (row->notation == ROW_PRETTY) {
         begin_pretty_cell(row, row->column);
@@ -47,7 +57,7 @@ void row_cell_begin(row_printer *row)
     row->has_cells = true;
 }
 
-void row_cell_end(row_printer *row)
+TPK_INLINE void end_cell(row_printer *row)
 {
     const row_column *column = row->column++;
     if (row->notation != ROW_PRETTY) {
@@ -60,10 +70,20 @@ void row_cell_end(row_printer *row)
     }
 }
 
+void row_cell_begin(row_printer *row)
+{
+    begin_cell(row);
+}
+
+void row_cell_end(row_printer *row)
+{
+    end_cell(row);
+}
+
 void row_skip(row_printer *row)
 {
     if (row->notation == ROW_CSV) {
-        row_cell_begin(row);
+        begin_cell(row);
     } else if (row->column->width > 0) {
         row->owed += (int)row->column->width + GAP;
     }
@@ -94,19 +114,21 @@ void row_end(row_printer *row)
     if (row->notation == ROW_JSON) {
         tpk_put_byte(&row->text, '}');
     } else if (row->notation == ROW_CSV) {
-        for (const row_column *column = row->column; column->name != NULL; column++) {
-            tpk_put_byte(&row->text, ',');
+        size_t absent = 0;
+        while (row->column[absent].name != NULL) {
+            absent++;
         }
+        put_repeated(row, ',', absent);
     }
     tpk_put_byte(&row->text, '\n');
 }
 
 /* Before a cell of `size` characters. */
-static void align(row_printer *row, size_t size)
+TPK_INLINE void align(row_printer *row, size_t size)
 {
     if ((row->column->flags & ROW_RIGHT) != 0 && row->notation == ROW_PRETTY &&
         size < row->column->width) {
-        tpk_put_spaces(&row->text, row->column->width - size);
+        put_repeated(row, ' ', row->column->width - size);
     }
 }
 
@@ -120,37 +142,46 @@ void row_put_names(row_printer *row, const row_kind *kind)
     row->colour = false;
     row_begin(row, kind);
     while (row->column->name != NULL && (row->notation == ROW_CSV || row->column->width > 0)) {
-        row_cell_begin(row);
+        begin_cell(row);
         align(row, strlen(row->column->name));
         tpk_put_text(&row->text, row->column->name);
-        row_cell_end(row);
+        end_cell(row);
     }
     row->colour = colour;
     cli_put_style(&row->text, colour, CLI_PLAIN);
     row_end(row);
 }
 
+static size_t digit_count(uint64_t value)
+{
+    size_t count = 1;
+    for (; value >= 10000; value /= 10000) {
+        count += 4;
+    }
+    return count + (value >= 10) + (value >= 100) + (value >= 1000);
+}
+
 void row_number(row_printer *row, uint64_t value)
 {
-    char digits[TPK_DIGITS_ROOM];
-    const size_t size = (size_t)(tpk_print_decimal(digits, value) - digits);
-    row_cell_begin(row);
+    begin_cell(row);
+    /* Counted apart, so that the next cell need not wait for these digits. */
+    const size_t size = digit_count(value);
     align(row, size);
-    uint8_t *room = tpk_buffer_reserve(&row->text, sizeof digits);
+    char *room = (char *)tpk_buffer_reserve(&row->text, TPK_DIGITS_ROOM);
     if (room != NULL) {
-        memcpy(room, digits, sizeof digits);
         row->text.size += size;
+        tpk_print_decimal(room, value);
     }
-    row_cell_end(row);
+    end_cell(row);
 }
 
 void row_flag(row_printer *row, bool value)
 {
     static const char *const words[][2] = {
         [ROW_PRETTY] = {"no", "yes"}, [ROW_JSON] = {"false", "true"}, [ROW_CSV] = {"0", "1"}};
-    row_cell_begin(row);
+    begin_cell(row);
     tpk_put_text(&row->text, words[row->notation][value]);
-    row_cell_end(row);
+    end_cell(row);
 }
 
 static char *print_hex(char *at, uint64_t value, unsigned digits, bool quoted)
@@ -176,16 +207,16 @@ static void put_hex(row_printer *row, uint64_t value, unsigned digits, bool bare
 
 void row_hex(row_printer *row, uint64_t value)
 {
-    row_cell_begin(row);
+    begin_cell(row);
     put_hex(row, value, 1, false);
-    row_cell_end(row);
+    end_cell(row);
 }
 
 void row_bare_hex(row_printer *row, uint64_t value, unsigned digits)
 {
-    row_cell_begin(row);
+    begin_cell(row);
     put_hex(row, value, digits, row->notation == ROW_PRETTY);
-    row_cell_end(row);
+    end_cell(row);
 }
 
 static void put_quote(row_printer *row)
@@ -208,7 +239,7 @@ void row_bytes(row_printer *row, tpk_bytes bytes)
         row_skip(row);
         return;
     }
-    row_cell_begin(row);
+    begin_cell(row);
     put_quote(row);
     if (row->notation == ROW_CSV) {
         tpk_put_text(&row->text, "0x"); /* or a spreadsheet might see a decimal number */
@@ -217,7 +248,7 @@ void row_bytes(row_printer *row, tpk_bytes bytes)
         put_hex(row, bytes.data[i], 2, true);
     }
     put_quote(row);
-    row_cell_end(row);
+    end_cell(row);
 }
 
 void row_name(row_printer *row, const char *name)
@@ -226,9 +257,9 @@ void row_name(row_printer *row, const char *name)
         row_skip(row);
         return;
     }
-    row_cell_begin(row);
+    begin_cell(row);
     put_name(row, name);
-    row_cell_end(row);
+    end_cell(row);
 }
 
 static void put_text(row_printer *row, const void *data, size_t size)
@@ -248,9 +279,9 @@ void row_text_bytes(row_printer *row, tpk_bytes text)
         row_skip(row);
         return;
     }
-    row_cell_begin(row);
+    begin_cell(row);
     put_text(row, text.data, text.size);
-    row_cell_end(row);
+    end_cell(row);
 }
 
 void row_text(row_printer *row, const char *text)
@@ -264,7 +295,7 @@ bool row_list_begin(row_printer *row, size_t count)
         row_skip(row);
         return false;
     }
-    row_cell_begin(row);
+    begin_cell(row);
     if (row->notation == ROW_JSON) {
         tpk_put_byte(&row->text, '[');
     }
@@ -322,7 +353,7 @@ void row_list_end(row_printer *row)
     if (row->notation == ROW_JSON) {
         tpk_put_byte(&row->text, ']');
     }
-    row_cell_end(row);
+    end_cell(row);
 }
 
 void row_hex_list(row_printer *row, const uint64_t *values, size_t count)
