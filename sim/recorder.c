@@ -118,13 +118,16 @@ tpk_status sim_recorder_start(struct sim_recorder *recorder, struct sim_session 
     stats_results_init(&recorder->results, session->run.stats, &session->origin);
     schedule(recorder, 0);
 
-    recorder->now = calloc(4 * width, sizeof *recorder->now);
+    recorder->now = calloc(6 * width, sizeof *recorder->now);
     if (recorder->now == NULL) {
         return tpk_fail_memory(error);
     }
     recorder->at_last_kernel = recorder->now + width;
     recorder->at_last_dump = recorder->now + 2 * width;
     recorder->difference = recorder->now + 3 * width;
+    recorder->earlier.snapshot = recorder->now + 4 * width;
+    recorder->later.snapshot = recorder->now + 5 * width;
+    stats_snapshot(session->run.stats, recorder->later.snapshot);
 
     if (job->print_accelsim != NULL) {
         recorder->accelsim = stats_accelsim_create(session->run.stats);
@@ -188,6 +191,14 @@ static void dump(struct sim_recorder *recorder, const char *reason, uint64_t cyc
     }
 }
 
+void sim_recorder_observe(struct sim_recorder *recorder)
+{
+    double *spare = recorder->earlier.snapshot;
+    recorder->earlier = recorder->later;
+    recorder->later = (struct stats_sample){*recorder->session->totals.cycles, spare};
+    stats_snapshot(recorder->session->run.stats, spare);
+}
+
 uint64_t sim_recorder_next_due(const struct sim_recorder *recorder)
 {
     return recorder->next_dump < recorder->next_sample ? recorder->next_dump
@@ -197,7 +208,14 @@ uint64_t sim_recorder_next_due(const struct sim_recorder *recorder)
 void sim_recorder_take_due(struct sim_recorder *recorder)
 {
     const uint64_t cycle = sim_recorder_next_due(recorder);
-    stats_snapshot(recorder->session->run.stats, recorder->now);
+    const struct sim_run *run = &recorder->session->run;
+    const struct stats_sample *earlier = &recorder->earlier, *later = &recorder->later;
+    if (run->window == 0) {
+        stats_snapshot(run->stats, recorder->now);
+    } else {
+        stats_interpolate(run->stats, recorder->now, earlier->snapshot, later->snapshot,
+                          cycle - earlier->cycle, later->cycle - earlier->cycle);
+    }
     if (cycle == recorder->next_dump) {
         dump(recorder, "interval", cycle, recorder->session->in_kernel,
              recorder->outputs->job->reset);
@@ -251,10 +269,6 @@ void sim_recorder_end_kernel(struct sim_recorder *recorder)
         job->print_accelsim(job->read.hooks.context, &recorder->screen, &recorder->error);
     }
     memcpy(recorder->at_last_kernel, recorder->now, snapshot_size(recorder));
-    /* The model cannot go back to a cycle that it passed without a checkpoint. */
-    if (sim_recorder_next_due(recorder) < kernel->end) {
-        schedule(recorder, kernel->end - 1);
-    }
 }
 
 void sim_recorder_log_access(struct sim_recorder *recorder, const struct sim_access *access)

@@ -19,7 +19,8 @@ struct sim_recorder {
 
     /* Snapshots, in one allocation. */
     double *now, *at_last_kernel, *at_last_dump, *difference;
-    struct stats_kernel kernel; /* the current or last one */
+    struct stats_sample earlier, later; /* the last two observations */
+    struct stats_kernel kernel;         /* the current or last one */
     uint64_t next_dump, next_sample;
 
     struct stats_registry *pc_registry; /* of `pc_counters` */
@@ -35,7 +36,11 @@ bool sim_recorder_wants_pcs(const struct sim_recorder *recorder);
 tpk_status sim_recorder_start(struct sim_recorder *recorder, struct sim_session *session,
                               tpk_error *error);
 
-/* The cycle of the next dump or sample, or UINT64_MAX; and taking it, with the model settled. */
+/* Notes the counters of a model that advances by windows, once it is settled. */
+void sim_recorder_observe(struct sim_recorder *recorder);
+
+/* The cycle of the next dump or sample, or UINT64_MAX; and taking it, with the model settled at
+ * that cycle or observed on both sides of it. */
 uint64_t sim_recorder_next_due(const struct sim_recorder *recorder);
 void sim_recorder_take_due(struct sim_recorder *recorder);
 

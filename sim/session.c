@@ -141,22 +141,41 @@ static bool may_go_on(struct sim_session *session, uint64_t cycle)
            (session->recorder == NULL || !sim_recorder_failed(session->recorder));
 }
 
+/* A long gap between events can hold many dumps, so cancelling is checked for each. */
+static void take_dumps(struct sim_session *session, uint64_t cycle)
+{
+    struct sim_recorder *recorder = session->recorder;
+    for (uint64_t due; (due = sim_recorder_next_due(recorder)) <= cycle && due != UINT64_MAX &&
+                       may_go_on(session, due);) {
+        if (session->run.window == 0) {
+            session->model->settle(&session->run, due);
+        }
+        sim_recorder_take_due(recorder);
+    }
+}
+
+/* From a window before a dump, so that the counters are seen on both sides of it. */
+static uint64_t watch_from(const struct sim_session *session)
+{
+    const uint64_t due =
+        session->recorder != NULL ? sim_recorder_next_due(session->recorder) : UINT64_MAX;
+    return due > session->run.window ? due - session->run.window : 0;
+}
+
 bool sim_checkpoint(struct sim_run *run, uint64_t cycle)
 {
     struct sim_session *session = run->session;
-    struct sim_recorder *recorder = session->recorder;
-    uint64_t due = recorder != NULL ? sim_recorder_next_due(recorder) : UINT64_MAX;
-    /* A long gap between events can hold many dumps, so cancelling is checked for each. */
-    bool goes_on = may_go_on(session, cycle);
-    while (goes_on && due <= cycle && due != UINT64_MAX) {
-        session->model->settle(run, due);
-        sim_recorder_take_due(recorder);
-        goes_on = may_go_on(session, due);
-        due = sim_recorder_next_due(recorder);
+    if (session->recorder != NULL && cycle >= watch_from(session)) {
+        if (run->window > 0) {
+            session->model->settle(run, cycle);
+            sim_recorder_observe(session->recorder);
+        }
+        take_dumps(session, cycle);
     }
-    const bool is_sooner = due <= cycle || due - cycle < CHECKPOINT_CYCLES;
-    run->next_checkpoint = is_sooner ? due : cycle + CHECKPOINT_CYCLES;
-    return goes_on;
+    const uint64_t watched = watch_from(session);
+    const bool is_sooner = watched <= cycle || watched - cycle < CHECKPOINT_CYCLES;
+    run->next_checkpoint = is_sooner ? watched : cycle + CHECKPOINT_CYCLES;
+    return may_go_on(session, cycle);
 }
 
 void sim_begin_kernel(struct sim_run *run, uint64_t id, const char *name, uint64_t stream)
@@ -178,10 +197,14 @@ void sim_count_pc(struct sim_run *run, uint64_t pc, const char *opcode,
 bool sim_end_kernel(struct sim_run *run)
 {
     struct sim_session *session = run->session;
-    session->in_kernel = false;
     if (session->recorder != NULL) {
+        if (sim_recorder_next_due(session->recorder) != UINT64_MAX) {
+            sim_recorder_observe(session->recorder);
+            take_dumps(session, *session->totals.cycles);
+        }
         sim_recorder_end_kernel(session->recorder);
     }
+    session->in_kernel = false;
     return may_go_on(session, *session->totals.cycles);
 }
 

@@ -74,7 +74,10 @@ struct sim_run {
     /* Set by the model. */
     void *model;
     const char *machine; /* names the configuration: "v100", "rtx3070 with gpgpusim.config" */
-    double progress;     /* the share of the trace done, from 0 to 1, if it can tell */
+    /* The cycles that it advances at a time; 0 if it can settle at any cycle. Otherwise `settle`
+     * gets only the cycle of the checkpoint, and dumps between two of those are interpolated. */
+    uint64_t window;
+    double progress; /* the share of the trace done, from 0 to 1, if it can tell */
 
     struct sim_session *session;
 };

@@ -1,5 +1,6 @@
 #include "options.h"
 
+#include "config_text.h"
 #include "stats/file.h"
 #include "util/text.h"
 #include <limits.h>
@@ -87,6 +88,25 @@ static const struct sim_long_option *find_replay_option(const char *name)
     return option->name != NULL ? option : NULL;
 }
 
+static void suggest_option(const sim_options *options, const char *name)
+{
+    sim_suggestion suggestion = {.wanted = name};
+    for (const cli_option *option = options->command.options; option->name != NULL; option++) {
+        sim_suggestion_offer(&suggestion, option->name);
+    }
+    for (const struct sim_long_option *option = sim_cpu_model.long_options; option->name != NULL;
+         option++) {
+        sim_suggestion_offer(&suggestion, option->name);
+    }
+    if (suggestion.best != NULL) {
+        cli_usage_error(&options->app, "unknown option '--%s'; did you mean --%s?", name,
+                        suggestion.best);
+    }
+    if (strncmp(name, "gpgpu", strlen("gpgpu")) == 0) {
+        cli_usage_error(&options->app, "Accel-Sim's options take one dash: -gpgpu_NAME VALUE");
+    }
+}
+
 /* gem5's users type --l1d_size as well as --l1d-size. */
 static int take_replay_option(sim_options *options, char **words)
 {
@@ -98,6 +118,9 @@ static int take_replay_option(sim_options *options, char **words)
     }
     const struct sim_long_option *option = name != NULL ? find_replay_option(name) : NULL;
     if (option == NULL) {
+        if (name != NULL) {
+            suggest_option(options, name);
+        }
         return 0;
     }
     const bool takes_word = value == NULL && option->argument != NULL;

@@ -7,7 +7,7 @@
 #include <math.h>
 #include <stdio.h>
 
-enum { NAME_WIDTH = 36, OPCODE_WIDTH = 28, BAR_WIDTH = 40, MAX_COLUMNS = 32 };
+enum { NAME_WIDTH = 36, MAX_PREFIX = 5, OPCODE_WIDTH = 28, BAR_WIDTH = 40, MAX_COLUMNS = 32 };
 
 /* The parts of a summary that get a table each. */
 enum part { TIMING, MEMORY, STALLS };
@@ -78,6 +78,15 @@ static void add_clipped(page *self, const char *text, size_t most)
         size--;
     }
     cli_table_add(&self->table, "%.*s%s", (int)size, text, mark);
+}
+
+/* A long name is shown from the function's own name on, since namespaces tell little. */
+static void add_name(page *self, const char *name)
+{
+    const char *function = (const char *)stats_function_name(name).data;
+    const bool skips = strlen(name) > NAME_WIDTH && function - name > MAX_PREFIX;
+    tpk_put_text(&self->table.cells, skips ? "..." : "");
+    add_clipped(self, skips ? function : name, skips ? NAME_WIDTH - strlen("...") : NAME_WIDTH);
 }
 
 static double stall_total(const struct stats_summarizer *summarizer, const double *summary)
@@ -153,7 +162,7 @@ static void put_kernels(page *self, const struct stats_results *results, enum pa
         cli_table_add(&self->table, "%" PRIu64, kernels[i].id);
         add_cells(self, part, kernels[i].summary);
         if (named) {
-            add_clipped(self, stats_results_name(results, kernels[i].name), NAME_WIDTH);
+            add_name(self, stats_results_name(results, kernels[i].name));
         }
     }
     cli_table_add(&self->table, "Total");
@@ -242,7 +251,7 @@ static void put_instructions(page *self, const struct stats_results *results, si
         }
         cli_table_add(&self->table, "0x%04" PRIx64, row->pc);
         add_clipped(self, row->opcode, OPCODE_WIDTH);
-        add_clipped(self, stats_results_name(results, row->name), NAME_WIDTH);
+        add_name(self, stats_results_name(results, row->name));
     }
     end_table(self, "Costliest instructions");
 }

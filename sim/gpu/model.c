@@ -76,6 +76,7 @@ static tpk_status create(struct sim_run *run, tpk_error *error)
     gpu->run = run;
     TPK_TRY(configure(gpu, error));
     TPK_TRY(build(gpu, error));
+    run->window = gpu->memory.window;
     register_counters(gpu);
     return TPK_OK;
 }

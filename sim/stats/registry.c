@@ -224,6 +224,21 @@ void stats_accumulate(const struct stats_registry *registry, double *sum, const 
     }
 }
 
+void stats_interpolate(const struct stats_registry *registry, double *snapshot,
+                       const double *before, const double *after, uint64_t part, uint64_t whole)
+{
+    memcpy(snapshot, part < whole ? before : after, registry->width * sizeof *snapshot);
+    for (size_t i = 0; part < whole && i < registry->count; i++) {
+        const struct stats_entry *entry = &registry->entries[i];
+        const size_t end = entry->spec.counters != NULL ? entry->offset + entry->size : 0;
+        for (size_t at = entry->offset; at < end; at++) {
+            snapshot[at] +=
+                (double)(int64_t)((after[at] - before[at]) * (double)part / (double)whole);
+        }
+        derive(entry, snapshot);
+    }
+}
+
 bool stats_is_per_unit(const struct stats_entry *entry)
 {
     return (entry->spec.kind == STATS_VECTOR || entry->spec.kind == STATS_VECTOR_2D) &&

@@ -131,5 +131,9 @@ double stats_total(const struct stats_entry *entry, const double *snapshot);
 /* Adds what happened between two snapshots to `sum`, and evaluates the formulas of the result. */
 void stats_accumulate(const struct stats_registry *registry, double *sum, const double *before,
                       const double *after);
+/* The snapshot `part` of the way from `before` to `after`, out of `whole`. Counts are rounded down,
+ * and a distribution stays as it was until the end. */
+void stats_interpolate(const struct stats_registry *registry, double *snapshot,
+                       const double *before, const double *after, uint64_t part, uint64_t whole);
 
 #endif

@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "stats/equation.h"
 
@@ -121,7 +122,10 @@ static const struct stats_link cpu_links[] = {
     {{"write-backs", BOTH_L1("writebacks")}, 1, 2, PINK},
     {{"hits", L2 ".overallHits"}, 2, 2, GREEN},
     {{"misses that joined a fetch", JOINED(L2)}, 2, 2, CYAN},
-    {{"write-backs kept in L2", L2 ".WritebackDirty.hits + " L2 ".WritebackClean.hits"}, 2, 2, ORANGE},
+    {{"write-backs kept in L2", L2 ".WritebackDirty.hits + " L2 ".WritebackClean.hits"},
+     2,
+     2,
+     ORANGE},
     {{"lines fetched", L2 ".overallMshrMisses"}, 2, 3, BLUE},
     {{"write-backs", L2 ".writebacks"}, 2, 3, PINK},
     {{0}, 0, 0, 0},
@@ -170,6 +174,43 @@ void stats_stall_label(const struct stats_summarizer *summarizer, size_t index,
         label[length++] = (char)tolower((unsigned char)*name);
     }
     label[length] = '\0';
+}
+
+/* After _Z come identifiers, each behind its length; N opens a list of them, and L marks static. */
+static tpk_bytes last_mangled_identifier(const char *at, tpk_bytes found)
+{
+    const bool is_nested = *at == 'N';
+    at += is_nested;
+    do {
+        at += *at == 'L';
+        char *start = NULL;
+        const size_t size = isdigit((unsigned char)*at) ? strtoul(at, &start, 10) : 0;
+        if (size == 0 || strnlen(start, size) < size) {
+            break;
+        }
+        found = (tpk_bytes){(const uint8_t *)start, size};
+        at = start + size;
+    } while (is_nested);
+    return found;
+}
+
+tpk_bytes stats_function_name(const char *name)
+{
+    static const char anonymous[] = "(anonymous namespace)";
+    const tpk_bytes whole = {(const uint8_t *)name, strlen(name)};
+    if (strncmp(name, "_Z", 2) == 0) {
+        return last_mangled_identifier(name + 2, whole);
+    }
+    const char *end = name + strcspn(name, "<(");
+    while (strncmp(end, anonymous, strlen(anonymous)) == 0) {
+        end += 1 + strcspn(end + 1, "<(");
+    }
+    const char *start = end;
+    while (start > name && start[-1] != ':' && start[-1] != ' ') {
+        start--;
+    }
+    return *end != '\0' && start < end ? (tpk_bytes){(const uint8_t *)start, (size_t)(end - start)}
+                                       : whole;
 }
 
 double stats_term_value(const struct stats_registry *registry, const struct stats_term *term,

@@ -2,6 +2,8 @@
 #ifndef SIM_STATS_VIEW_H
 #define SIM_STATS_VIEW_H
 
+#include <tracepack/base.h>
+
 #include "stats/registry.h"
 
 enum stats_style {
@@ -73,6 +75,9 @@ void stats_summarize(const struct stats_summarizer *summarizer, const double *sn
 /* A stall reason in words: "not selected" for notSelected. */
 void stats_stall_label(const struct stats_summarizer *summarizer, size_t index,
                        char label[STATS_NAME_SIZE]);
+
+/* The function's own name within a C++ name, mangled or not: no namespaces and no arguments. */
+tpk_bytes stats_function_name(const char *name);
 
 double stats_term_value(const struct stats_registry *registry, const struct stats_term *term,
                         const double *snapshot);

@@ -154,6 +154,8 @@ def test_every_kind_of_input(sim, convert, app):
     (["app", "-gpgpu_l1_latency"], "needs a value"),
     (["app", "--l1d-size"], "needs a value"),
     (["app", "--nonsense"], "unknown option"),
+    (["app", "--rob-sise", "8"], "did you mean --rob-size?"),
+    (["app", "--gpgpu_l1_latency", "8"], "one dash"),
     (["app", "--stats", "out.xml"], ".json, .csv, .h5 or .txt"),
     (["app", "--stats", "h5://out.h5?chunking=0"], "chunking must be"),
     (["app", "--stats", "h5://out.h5?desc=maybe"], "True or False"),

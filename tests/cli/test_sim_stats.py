@@ -69,11 +69,22 @@ def test_dumps_come_at_intervals_after_kernels_and_at_the_end(sim, app):
     sim(app, *NO_LAUNCH_LATENCY, "--stats", "out.csv", "--stats-interval", 100)
     rows = pandas.read_csv("out.csv")
     assert rows.cycle.tolist() == rows["gpu.cycles"].tolist() == sorted(rows.cycle)
-    assert rows[rows.reason == "interval"].cycle.tolist() == list(range(100, rows.cycle.max(), 100))
+    assert rows[rows.reason == "interval"].cycle.tolist() == list(range(100, rows.cycle.max() + 1, 100))
     kernels = rows[rows.reason == "kernel"]
     assert kernels.kernel.tolist() == [1, 2, 3]
     assert kernels["gpu.l1.accesses"].tolist() == [12, 36, 72]
     assert rows.reason.tolist()[-2:] == ["kernel", "end"]
+
+
+def test_short_intervals_show_possible_rates(sim, generate):
+    generate("-o", "busy", "--blocks", 8, "--length", 100)
+    sim("busy", "-gpgpu_n_clusters", 1, *NO_LAUNCH_LATENCY, "--stats", "out.h5",
+        "--stats-interval", 10)
+    with h5py.File("out.h5") as file:
+        issued, cycles = numpy.diff(file["gpu/warpInsts"]), numpy.diff(file["gpu/cycles"])
+        assert (numpy.diff(file["gpu/warpCycles"], axis=0) >= 0).all()
+    schedulers = 4
+    assert issued.max() > 10 and (issued <= schedulers * cycles + 1).all()
 
 
 def test_watching_does_not_change_the_result(sim, trace):

@@ -40,7 +40,7 @@ function instructionCard() {
   return card("Costliest instructions",
     `By the warp cycles spent on each, over all launches: ${whole(rows.length)} of ${plural(count, "instruction")}.`,
     table([
-      { label: "Kernel", kind: "name", value: (row) => report.names[row.name] },
+      { label: "Kernel", kind: "name", value: (row) => report.names[row.name], show: (row) => groupTitle(groups[row.name]) },
       { label: "pc", kind: "text", value: (row) => row.pc },
       { label: "Opcode", kind: "text", value: (row) => clip(row.opcode, 40) },
       { label: "Share", value: (row) => row.values[cost], show: (row) => format(row.values[cost] / total, "percent") },
@@ -53,7 +53,7 @@ function kernelCard() {
   const holder = html("div", {});
   const filter = html("input", { type: "search", placeholder: "Filter by name", "aria-label": "Filter by name" });
   const name = {
-    label: "Name", kind: "name", value: (row) => row.name, show: (row) => [chip(groups[row.group].paint), row.name],
+    label: "Name", kind: "name", value: (row) => row.name, show: (row) => groupTitle(groups[row.group]),
   };
   const id = { label: "Kernel", value: (row) => -row.id, show: (row) => String(row.id) };
   const total = sum(groups.map((group) => group.cycles));

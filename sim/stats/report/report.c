@@ -103,9 +103,15 @@ static json_t *describe_flow(const struct stats_results *results)
 static json_t *describe_kernels(const struct stats_results *results)
 {
     const struct stats_summarizer *summarizer = &results->summarizer;
-    json_t *names = json_array(), *kernels = json_array(), *streams = json_array();
+    json_t *names = json_array(), *functions = json_array();
+    json_t *kernels = json_array(), *streams = json_array();
     for (size_t i = 0; i < STATS_ITEM_COUNT(const char *, results->names); i++) {
-        json_array_append_new(names, json_string(stats_results_name(results, i)));
+        const char *name = stats_results_name(results, i);
+        const tpk_bytes function = stats_function_name(name);
+        /* A mangled name can give a length that ends inside a character. */
+        json_t *brief = json_stringn((const char *)function.data, function.size);
+        json_array_append_new(names, json_string(name));
+        json_array_append_new(functions, brief != NULL ? brief : json_string(name));
     }
     for (size_t i = 0; i < STATS_ITEM_COUNT(struct stats_kernel, results->kernels); i++) {
         const struct stats_kernel *kernel = &STATS_ITEMS(struct stats_kernel, results->kernels)[i];
@@ -120,7 +126,8 @@ static json_t *describe_kernels(const struct stats_results *results)
                               json_pack("{soso}", "stream", identifier(stream->id), "values",
                                         with_summary(json_array(), summarizer, stream->snapshot)));
     }
-    return json_pack("{sososo}", "names", names, "kernels", kernels, "streams", streams);
+    return json_pack("{sosososo}", "names", names, "functions", functions, "kernels", kernels,
+                     "streams", streams);
 }
 
 /* What happened between each sample and the next. */

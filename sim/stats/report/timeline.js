@@ -8,13 +8,22 @@ const kernels = (report.kernels ?? []).map(([id, name, stream, start, end, ...va
 const samples = (report.samples ?? []).map(([start, end, ...values]) => ({ start, end, values }));
 
 // The kernels that take longest get colours of their own.
-const groups = (report.names ?? []).map((name) => ({ name, launches: 0, cycles: 0 }));
+const groups = (report.names ?? []).map((name, i) => ({ name, label: report.functions[i], launches: 0, cycles: 0 }));
 for (const kernel of kernels) {
   groups[kernel.group].launches++;
   groups[kernel.group].cycles += kernel.end - kernel.start;
 }
 const rankedGroups = [...groups].sort((a, b) => b.cycles - a.cycles);
 rankedGroups.forEach((group, rank) => { group.paint = colour(rank); });
+
+// Instances of one template differ only deep in their names, so they are numbered.
+const namesakes = new Map();
+for (const group of groups) {
+  namesakes.set(group.label, (namesakes.get(group.label) ?? 0) + 1);
+  if (namesakes.get(group.label) > 1) group.label += ` #${namesakes.get(group.label)}`;
+}
+const groupTitle = (group) =>
+  [chip(group.paint), group.label, group.label !== group.name && html("span", { class: "full" }, ` ${group.name}`)];
 
 function roundStep(span, count) {
   const power = 10 ** Math.floor(Math.log10(span / count));
@@ -49,10 +58,10 @@ function kernelLanes(view) {
     }));
     if (width > 60) {
       chart.append(svg("svg", { x, y, width: width - 6, height },
-        svg("text", { class: "inside", x: 6, y: height / 2 + 3 }, clip(kernel.name, Math.floor(width / 6.5)))));
+        svg("text", { class: "inside", x: 6, y: height / 2 + 3 }, clip(groups[kernel.group].label, Math.floor(width / 6.5)))));
     }
   }
-  const keys = rankedGroups.slice(0, 4).map((group) => key(group.paint, clip(group.name, 28)));
+  const keys = rankedGroups.slice(0, 4).map((group) => key(group.paint, clip(group.label, 34)));
   const rest = groups.length > 4 && html("span", { class: "key" }, `and ${whole(groups.length - 4)} more`);
   return [html("h3", {}, "Kernels", keys, rest), chart];
 }
@@ -74,8 +83,8 @@ const areaPath = (runs, floor) =>
 
 function plot(view, most, label) {
   const height = 92;
-  const step = roundStep(most || 1, 3);
-  const top = Math.ceil((most || 1) / step - 1e-9) * step;
+  const step = roundStep(most, 3);
+  const top = Math.ceil(most / step - 1e-9) * step;
   const y = (value) => height - 6 - (height - 16) * value / top;
   const chart = svg("svg", { height });
   for (let line = 0; line * step <= top * 1.001; line++) {
@@ -92,6 +101,7 @@ function rateChart(view, title, lines) {
   const { style } = lines[0];
   const most = style === "percent" ? 1
     : largest(lines.flatMap((line) => view.spans.map((span) => span.values[line.index] ?? 0)));
+  if (most === 0) return html("h3", {}, title, html("span", { class: "key" }, "zero throughout"));
   const { chart, y } = plot(view, most, { percent: wholePercent, decimal: brief }[style] ?? STYLES[style]);
   lines.forEach((line, i) => {
     const runs = stepRuns(view, (span) => span.values[line.index], y);
@@ -189,7 +199,9 @@ function timelineCard() {
       timeAxis(view)));
   }
   followPointer(area, () => view, zoom);
-  const section = card("Over time", "Point to read values. Drag to zoom.", area);
+  const section = card("Over time", [
+    "Point to read values. Drag to zoom.", kernels.length > 0 && " A kernel's time starts with its launch latency.",
+  ], area);
   section.prepend(reset);
   redraws.push(() => zoom(view.from, view.to));
   return section;

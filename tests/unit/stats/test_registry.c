@@ -1,6 +1,7 @@
 /* The registry's snapshots, formulas and differences, and numbers as text. */
 #include "stats/equation.h"
 #include "stats/number.h"
+#include "stats/view.h"
 #include "support/testing.h"
 #include <math.h>
 #include <stdlib.h>
@@ -27,8 +28,8 @@ static void set_up(void)
     stats_add(registry, &(struct stats_spec){STATS_VECTOR_2D, "grid", "", "", .counters = grid[0],
                                              .length = 2, .columns = 2, .stride = sizeof grid[0],
                                              .subnames = rows, .y_subnames = columns});
-    stats_add(registry,
-              &(struct stats_spec){STATS_DISTRIBUTION, "latency", "", "", .distribution = &latency});
+    stats_add(registry, &(struct stats_spec){STATS_DISTRIBUTION, "latency", "", "",
+                                             .distribution = &latency});
     stats_formula(registry, "rate", "grid[*][miss] / cycles", "Ratio", "");
     ck_assert_ptr_null(stats_failure(registry));
 }
@@ -47,8 +48,8 @@ static const struct {
     const char *text;
     double value;
 } equations[] = {
-    {"grid", 15},           {"grid[write]", 12},     {"cache.grid[read][miss]", 2},
-    {"2 + 3 * cycles", 32}, {"(2 + 3) * rate", 5},   {"cycles - 3 - 2", 5},
+    {"grid", 15},           {"grid[write]", 12},       {"cache.grid[read][miss]", 2},
+    {"2 + 3 * cycles", 32}, {"(2 + 3) * rate", 5},     {"cycles - 3 - 2", 5},
     {"cycles / 5 / 2", 1},  {"1e3 * 0.5 - peak", 495},
 };
 
@@ -64,8 +65,7 @@ START_TEST(equations_follow_arithmetic)
 END_TEST
 
 static const char *const wrong_equations[] = {
-    "",    "1 +",     "(1",         "1)",        "1 2",   "unknown",
-    "1 % 2", "latency", "grid[other]", "grid[read",
+    "", "1 +", "(1", "1)", "1 2", "unknown", "1 % 2", "latency", "grid[other]", "grid[read",
 };
 
 START_TEST(a_wrong_equation_is_reported)
@@ -92,7 +92,8 @@ START_TEST(a_distribution_has_moments_and_buckets)
     stats_snapshot(registry, snapshot);
     const double *values = values_of(snapshot, "cache.latency");
     ck_assert_double_eq(values[STATS_MEAN], 35);
-    ck_assert_double_eq_tol(values[STATS_STDEV], sqrt((34 * 34 + 32 * 32 + 30 * 30 + 96 * 96) / 3.0), 1e-9);
+    ck_assert_double_eq_tol(values[STATS_STDEV],
+                            sqrt((34 * 34 + 32 * 32 + 30 * 30 + 96 * 96) / 3.0), 1e-9);
     ck_assert_double_eq(values[STATS_FIRST_BUCKET], 2);
     ck_assert_double_eq(values[STATS_FIRST_BUCKET + STATS_BUCKETS], 1);
     char name[STATS_VALUE_NAME_SIZE];
@@ -136,6 +137,37 @@ START_TEST(numbers_print_exactly)
 }
 END_TEST
 
+START_TEST(an_interpolation_rounds_counts_down)
+{
+    double before[MAX_WIDTH], after[MAX_WIDTH], between[MAX_WIDTH];
+    stats_snapshot(registry, before);
+    cycles += 30;
+    grid[0][1] += 5;
+    stats_snapshot(registry, after);
+    stats_interpolate(registry, between, before, after, 10, 30);
+    ck_assert_double_eq(*values_of(between, "cycles"), 20);
+    ck_assert_double_eq(*values_of(between, "cache.rate"), 11.0 / 20);
+}
+END_TEST
+
+static const char *const function_names[][2] = {
+    {"_Z6KernelP4Node", "Kernel"},
+    {"_ZN2at6native13reduce_kernelILi512EEEvT1_", "reduce_kernel"},
+    {"_ZN3fooL3barEv", "bar"},
+    {"_Z99short", "_Z99short"},
+    {"void at::(anonymous namespace)::fill<int, a::b>(int*)", "fill"},
+    {"plain name", "plain name"},
+    {"<script>", "<script>"},
+};
+
+START_TEST(a_function_is_found_in_its_full_name)
+{
+    const tpk_bytes found = stats_function_name(function_names[_i][0]);
+    ck_assert_uint_eq(found.size, strlen(function_names[_i][1]));
+    ck_assert_mem_eq(found.data, function_names[_i][1], found.size);
+}
+END_TEST
+
 Suite *test_suite(void)
 {
     Suite *suite = suite_create("registry");
@@ -147,5 +179,8 @@ Suite *test_suite(void)
     tcase_add_test(tests, a_distribution_has_moments_and_buckets);
     tcase_add_test(tests, a_difference_keeps_levels_and_works_out_formulas_again);
     tcase_add_test(tests, numbers_print_exactly);
+    tcase_add_test(tests, an_interpolation_rounds_counts_down);
+    tcase_add_loop_test(tests, a_function_is_found_in_its_full_name, 0,
+                        TPK_COUNT_OF(function_names));
     return suite;
 }
