@@ -244,9 +244,11 @@ static PyObject *next_record(PyObject *object)
 
 static void seek_kernel(py_cursor *cursor)
 {
+    if (cursor->status == TPK_OK && cursor->records.type == TPK_RECORD_KERNEL) {
+        tpk_reader_skip_kernel(cursor->reader);
+    }
     while (py_cursor_has_record(cursor) && cursor->records.type != TPK_RECORD_KERNEL &&
            cursor->records.type != TPK_RECORD_STREAM) {
-        tpk_reader_skip_warp(cursor->reader);
         cursor->index = cursor->count;
     }
 }

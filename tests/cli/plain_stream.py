@@ -50,13 +50,16 @@ def stream(*lines):
     return encode(parse(*lines))
 
 
-def decode(data):
-    records, at = [], 0
+def split(data):
+    at = 0
     while at < len(data):
         size, at = read_varint(data, at)
-        records.append(generated_module("records").Record.FromString(data[at:at + size]))
+        yield data[at:at + size]
         at += size
-    return records
+
+
+def decode(data):
+    return [generated_module("records").Record.FromString(message) for message in split(data)]
 
 
 def dim3(x, y=0, z=0):

@@ -1,9 +1,12 @@
 """The plain stream, read and written from Python with protoc's output alone."""
 import json
+import re
+import subprocess
 from pathlib import Path
 
 import pytest
-from plain_stream import SAMPLES, decode, encode, frame, generated_module, parse, stream
+from plain_stream import (SAMPLES, SCHEMAS, decode, encode, frame, generated_module, parse, split,
+                          stream)
 
 KERNEL = 'kernel {name: "k" grid {x: 2} block {x: 64}}'
 START = [KERNEL, "block {}", "warp {}"]
@@ -165,3 +168,18 @@ def test_salvage_keeps_the_records_before_the_damage(convert):
     Path("in").write_bytes(encode(packets)[:-1])
     convert("in", "--salvage", "--to", "proto", "-o", "out")
     assert decode(Path("out").read_bytes()) == packets[:-1]
+
+
+def test_protoc_decodes_the_containers_own_messages(generate, convert):
+    generate("-o", "gpu.tpk", "--to", "tpk", "--blocks", 1, "--warps", 1, "--length", "20K")
+    convert("-", "-o", "nodes.tpk", input=stream(*SAMPLES["nodes"]))
+    kinds = set()
+    for data in (Path("gpu.tpk").read_bytes(), Path("nodes.tpk").read_bytes()):
+        assert data[:4] == b"\x89TPK"
+        messages = list(split(data[4:]))
+        for message in messages[:6] + messages[-3:]:
+            text = subprocess.check_output(
+                ["protoc", f"-I{SCHEMAS}", "--decode=tracepack.Frame", "tpk.proto"], input=message)
+            assert not re.search(rb"^\d", text, re.MULTILINE), "a field that the schema lacks"
+            kinds.add(re.match(rb"kind: (\w+)", text)[1].decode())
+    assert kinds == set(generated_module("tpk").Frame.Kind.keys()) - {"UNKNOWN"}
