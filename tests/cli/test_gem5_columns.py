@@ -41,7 +41,8 @@ def columns_of(frame):
         run = data.read(size)
         raw += run if method == STORED else subprocess.check_output(["zstd", "-d"], input=run)
     columns = io.BytesIO(raw)
-    return [columns.read(size) for size in read_all(read_varint, frame[COLUMN_SIZES])]
+    sizes = [*read_all(read_varint, frame[COLUMN_SIZES]), *[0] * 31]
+    return [columns.read(size) for size in sizes[:31]]
 
 
 @pytest.fixture

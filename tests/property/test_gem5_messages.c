@@ -105,6 +105,7 @@ END_TEST
 /* Lengthens the varint that ends the buffer. */
 static void pad_varint(tpk_buffer *out)
 {
+    ck_assert_ptr_nonnull(out->data);
     out->data[out->size - 1] |= 0x80;
     tpk_put_byte(out, 0);
 }

@@ -42,7 +42,7 @@ static void free_chunk(chunk *packed)
 static bool decode(chunk *packed, tpk_buffer *description)
 {
     tpk_span spans[TPK_MAX_COLUMNS];
-packed->model->flush(packed->state, packed->columns);
+    packed->model->flush(packed->state, packed->columns);
     for (size_t i = 0; i < TPK_MAX_COLUMNS; i++) {
         tpk_buffer_reserve(&packed->columns[i], TPK_SPAN_SLACK);
         spans[i] = tpk_span_of(packed->columns[i].data, packed->columns[i].size);
