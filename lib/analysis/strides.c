@@ -2,8 +2,9 @@
 
 #include "util/bits.h"
 
-/* So that memory does not grow with the length of an irregular trace. */
-enum { MOST_DISTINCT_STRIDES = 255 };
+/* So that memory does not grow with the length of an irregular trace, the counts of all but
+ * the best start again at this many. */
+enum { MOST_DISTINCT_STRIDES = 1024 };
 
 bool tpk_strides_add(tpk_stride_counter *counter, int64_t bytes)
 {
@@ -17,7 +18,7 @@ bool tpk_strides_add(tpk_stride_counter *counter, int64_t bytes)
     /* The map holds the other strides; its entry for the best one is stale. */
     const uint64_t count = tpk_map_get(&counter->counts, (uint64_t)bytes) + 1;
     if (count == 1 && counter->counts.count >= MOST_DISTINCT_STRIDES) {
-        return true;
+        tpk_map_clear(&counter->counts);
     }
     if (count <= best->count) {
         return tpk_map_put(&counter->counts, (uint64_t)bytes, count);

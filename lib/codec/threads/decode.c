@@ -1,7 +1,6 @@
 /* From untrusted columns to per-thread accesses. A bad value marks its column as failed, and gives
  * way to a harmless one. */
 #include "codec/threads/predict.h"
-#include "util/digits.h"
 
 TPK_INLINE uint64_t get_spread(tpk_span *plane, unsigned plane_count)
 {
@@ -48,13 +47,7 @@ TPK_INLINE uint32_t decode_site(thread_model *model, unsigned mode, tpk_span *co
     return add_site(model, site_at(model, model->site)->pc + tpk_get_signed(&columns[COLUMN_PCS]));
 }
 
-static tpk_bytes print_extra_number(char *room, uint64_t number)
-{
-    room[0] = ',';
-    return (tpk_bytes){(const uint8_t *)room, (size_t)(tpk_print_decimal(room + 1, number) - room)};
-}
-
-static void decode_changes(thread_model *model, site_entry *site, size_t row, tpk_span *columns)
+static unsigned decode_changes(thread_model *model, site_entry *site, tpk_span *columns)
 {
     const unsigned changes = tpk_get_byte(&columns[COLUMN_CHANGES]);
     thread_entry *thread = thread_at(model, model->thread);
@@ -68,16 +61,8 @@ static void decode_changes(thread_model *model, site_entry *site, size_t row, tp
         site->size = (uint32_t)tpk_get_bounded(&columns[COLUMN_SIZES], UINT32_MAX);
     }
     site->is_write ^= (changes & CHANGE_DIRECTION) != 0;
-    if ((changes & CHANGE_EXTRA_TEXT) != 0) {
-        tpk_span *text = &columns[COLUMN_EXTRA_TEXT];
-        model->extra = tpk_get_bytes(text, tpk_get_bounded(text, TPK_MAX_EXTRA_COLUMNS_SIZE));
-        model->extra_is_number = false;
-    }
-    if ((changes & CHANGE_EXTRA_NUMBER) != 0) {
-        model->extra_number += tpk_get_signed(&columns[COLUMN_EXTRA_NUMBERS]);
-        model->extra = print_extra_number(model->numbers[row], model->extra_number);
-        model->extra_is_number = true;
-    }
+    columns[COLUMN_CHANGES].failed |= changes >= 2 * CHANGE_EXTRA;
+    return changes;
 }
 
 TPK_INLINE uint64_t decode_address(thread_model *model, const site_entry *site, unsigned mode,
@@ -94,41 +79,51 @@ TPK_INLINE uint64_t decode_address(thread_model *model, const site_entry *site, 
     return predict_address(model, thread_at(model, model->thread), site, mode) + difference;
 }
 
+TPK_INLINE void decode_row(thread_model *model, tpk_span *columns, tpk_thread_access *access)
+{
+    const unsigned token = tpk_get_byte(&columns[COLUMN_TOKENS]);
+    model->thread = decode_thread(model, token & THREAD_MODE_MASK, columns);
+    const uint32_t site_index = decode_site(model, token >> SITE_SHIFT & SITE_MODE_MASK, columns);
+    site_entry *site = site_at(model, site_index);
+    const unsigned changes =
+        (token & TOKEN_HAS_CHANGES) != 0 ? decode_changes(model, site, columns) : 0;
+    const uint64_t address =
+        decode_address(model, site, token >> ADDRESS_SHIFT & ADDRESS_MODE_MASK, columns);
+    end_row(model, site_index, address);
+    if ((changes & CHANGE_EXTRA) != 0) {
+        uint8_t *text = model->text + model->text_size;
+        model->extra = (tpk_bytes){
+            text, tpk_decode_extra(model->extra_numbers, address, &columns[COLUMN_EXTRA], text)};
+        model->text_size += model->extra.size;
+    }
+    const thread_entry *thread = thread_at(model, model->thread);
+    *access = (tpk_thread_access){.address = address,
+                                  .pc = site->pc,
+                                  .thread_id = thread->id,
+                                  .block_id = thread->block_id,
+                                  .warp_id = thread->warp_id,
+                                  .local_id = thread->local_id,
+                                  .size = site->size,
+                                  .is_write = site->is_write,
+                                  .extra_columns = model->extra};
+}
+
 size_t tpk_decode_thread_accesses(void *state, tpk_span *columns, size_t remaining,
                                   const void **records)
 {
     thread_model *model = state;
-    const tpk_bytes tokens =
-        tpk_get_bytes(&columns[COLUMN_TOKENS], remaining < BATCH_SIZE ? remaining : BATCH_SIZE);
-    if (model->extra_is_number) {
-        model->extra = print_extra_number(model->numbers[BATCH_SIZE], model->extra_number);
+    if (model->extra.size > 0) {
+        model->extra.data = memmove(model->text, model->extra.data, model->extra.size);
     }
-    for (size_t row = 0; row < tokens.size; row++) {
+    model->text_size = model->extra.size;
+    size_t count = 0;
+    while (count < remaining && count < BATCH_SIZE &&
+           model->text_size <= TPK_MAX_EXTRA_COLUMNS_SIZE) {
         if (!begin_row(model)) {
             return 0;
         }
-        const unsigned token = tokens.data[row];
-        model->thread = decode_thread(model, token & THREAD_MODE_MASK, columns);
-        const uint32_t site_index =
-            decode_site(model, token >> SITE_SHIFT & SITE_MODE_MASK, columns);
-        site_entry *site = site_at(model, site_index);
-        if ((token & TOKEN_HAS_CHANGES) != 0) {
-            decode_changes(model, site, row, columns);
-        }
-        const uint64_t address =
-            decode_address(model, site, token >> ADDRESS_SHIFT & ADDRESS_MODE_MASK, columns);
-        end_row(model, site_index, address);
-        const thread_entry *thread = thread_at(model, model->thread);
-        model->batch[row] = (tpk_thread_access){.address = address,
-                                                .pc = site->pc,
-                                                .thread_id = thread->id,
-                                                .block_id = thread->block_id,
-                                                .warp_id = thread->warp_id,
-                                                .local_id = thread->local_id,
-                                                .size = site->size,
-                                                .is_write = site->is_write,
-                                                .extra_columns = model->extra};
+        decode_row(model, columns, &model->batch[count++]);
     }
     *records = model->batch;
-    return tokens.size;
+    return count;
 }

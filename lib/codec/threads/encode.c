@@ -2,10 +2,8 @@
 #include "codec/threads/predict.h"
 #include "util/error.h"
 
-enum {
-    CLEARLY_NEARER = 16, /* the factor by which another base must beat the site's */
-    MAX_NUMBER_DIGITS = 19
-};
+/* The factor by which another way must beat the difference from the site's last address. */
+enum { CLEARLY_NEARER = 16 };
 
 /* A varint whose n-th byte goes to the n-th plane: each has statistics of its own. */
 TPK_INLINE void put_spread(tpk_buffer *plane, unsigned plane_count, uint64_t value)
@@ -83,40 +81,18 @@ TPK_INLINE unsigned encode_id(uint64_t *known, uint64_t id, tpk_buffer *column, 
     return change;
 }
 
-/* Whether the text is one column with a decimal number that prints back the same. */
-static bool parse_extra_number(tpk_bytes extra, uint64_t *number)
+static unsigned encode_extra(thread_model *model, const tpk_thread_access *access,
+                             tpk_buffer *columns)
 {
-    if (extra.size < 2 || extra.size > 1 + MAX_NUMBER_DIGITS || extra.data[0] != ',' ||
-        (extra.data[1] == '0' && extra.size > 2)) {
-        return false;
-    }
-    *number = 0;
-    for (size_t i = 1; i < extra.size; i++) {
-        const unsigned digit = extra.data[i] - (unsigned)'0';
-        if (digit > 9) {
-            return false;
-        }
-        *number = *number * 10 + digit;
-    }
-    return true;
-}
-
-static unsigned encode_extra(thread_model *model, tpk_bytes extra, tpk_buffer *columns)
-{
+    const tpk_bytes extra = access->extra_columns;
     tpk_buffer *last = &model->last_extra;
     if (extra.size == last->size && memcmp(extra.data, last->data, extra.size) == 0) {
         return 0;
     }
     last->size = 0;
     tpk_put_bytes(last, extra.data, extra.size);
-    uint64_t number = 0;
-    if (parse_extra_number(extra, &number)) {
-        tpk_put_signed(&columns[COLUMN_EXTRA_NUMBERS], number - model->extra_number);
-        model->extra_number = number;
-        return CHANGE_EXTRA_NUMBER;
-    }
-    tpk_put_counted(&columns[COLUMN_EXTRA_TEXT], extra.data, extra.size);
-    return CHANGE_EXTRA_TEXT;
+    tpk_encode_extra(model->extra_numbers, access->address, extra, &columns[COLUMN_EXTRA]);
+    return CHANGE_EXTRA;
 }
 
 TPK_INLINE unsigned encode_changes(thread_model *model, site_entry *site,
@@ -137,7 +113,7 @@ TPK_INLINE unsigned encode_changes(thread_model *model, site_entry *site,
     changes |= access->is_write != site->is_write ? CHANGE_DIRECTION : 0;
     site->is_write = access->is_write;
     if ((access->extra_columns.size | model->last_extra.size) != 0) {
-        changes |= encode_extra(model, access->extra_columns, columns);
+        changes |= encode_extra(model, access, columns);
     }
     return changes;
 }

@@ -1,1 +1,1 @@
-library_sources += files('decode.c', 'encode.c', 'model.c')
+library_sources += files('decode.c', 'encode.c', 'extra.c', 'model.c')

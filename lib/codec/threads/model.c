@@ -21,8 +21,12 @@ static const tpk_column_spec columns[COLUMN_COUNT] = {
     [COLUMN_ADDRESSES + 3] = {"addresses 3", true},
     [COLUMN_DISTANCES] = {"distances 0", true},
     [COLUMN_DISTANCES + 1] = {"distances 1", true},
-    [COLUMN_EXTRA_TEXT] = {"extra text", true},
-    [COLUMN_EXTRA_NUMBERS] = {"extra numbers", true},
+    [COLUMN_EXTRA + EXTRA_KINDS] = {"extra kinds", true},
+    [COLUMN_EXTRA + EXTRA_TEXT] = {"extra text", true},
+    [COLUMN_EXTRA + EXTRA_NUMBERS] = {"extra numbers 0", true},
+    [COLUMN_EXTRA + EXTRA_NUMBERS + 1] = {"extra numbers 1", true},
+    [COLUMN_EXTRA + EXTRA_NUMBERS + 2] = {"extra numbers 2", true},
+    [COLUMN_EXTRA + EXTRA_NUMBERS + 3] = {"extra numbers 3", true},
 };
 
 bool tpk_restart_thread_tables(thread_model *model)

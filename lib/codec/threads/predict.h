@@ -3,7 +3,7 @@
 #ifndef TPK_CODEC_THREADS_PREDICT_H
 #define TPK_CODEC_THREADS_PREDICT_H
 
-#include "codec/model.h"
+#include "codec/threads/extra.h"
 #include "util/bits.h"
 #include "util/map.h"
 
@@ -30,9 +30,8 @@ enum {
     COLUMN_SIZES,
     COLUMN_ADDRESSES,
     COLUMN_DISTANCES = COLUMN_ADDRESSES + ADDRESS_PLANES,
-    COLUMN_EXTRA_TEXT = COLUMN_DISTANCES + DISTANCE_PLANES,
-    COLUMN_EXTRA_NUMBERS,
-    COLUMN_COUNT
+    COLUMN_EXTRA = COLUMN_DISTANCES + DISTANCE_PLANES,
+    COLUMN_COUNT = COLUMN_EXTRA + EXTRA_COLUMN_COUNT
 };
 
 enum { SITE_SHIFT = 2, ADDRESS_SHIFT = 4, TOKEN_HAS_CHANGES = 0x80 };
@@ -56,8 +55,7 @@ enum {
     CHANGE_LOCAL_ID = 1 << 3,
     CHANGE_SIZE = 1 << 4,
     CHANGE_DIRECTION = 1 << 5,
-    CHANGE_EXTRA_TEXT = 1 << 6,
-    CHANGE_EXTRA_NUMBER = 1 << 7
+    CHANGE_EXTRA = 1 << 6
 };
 
 typedef struct thread_entry {
@@ -82,12 +80,12 @@ typedef struct thread_model {
     uint32_t thread, site; /* of the last row */
     uint32_t distance;
     uint64_t row_count;
-    uint64_t extra_number;
+    uint64_t extra_numbers[EXTRA_SLOTS];
     /* The decoder's own. */
     tpk_bytes extra;
-    bool extra_is_number;
     tpk_thread_access batch[BATCH_SIZE];
-    char numbers[BATCH_SIZE + 1][32]; /* the last holds `extra` between batches */
+    size_t text_size;
+    uint8_t text[TPK_MAX_EXTRA_COLUMNS_SIZE + EXTRA_ROOM]; /* the batch's extra columns */
     /* The encoder's own. */
     tpk_map thread_of_id, site_of_pc;
     tpk_buffer last_extra;
