@@ -20,7 +20,7 @@ def run(*command, **options):
 class Installed:
     def __init__(self, destination):
         self.package_file = next(destination.rglob("tracepack.pc"))
-        self.prefix = next(destination.rglob("tpk-dump.1")).parents[3]
+        self.prefix = next(destination.rglob("bin/tpk-dump")).parents[1]
         self.libdir = self.package_file.parents[1]
         self.examples = self.prefix / "share/doc/tracepack/examples"
 

@@ -144,6 +144,13 @@ def test_rows_per_parent_and_access(sample):
         "record": [0, 0], "pc": [4, 4], "address": [8, 16], "size": [4, 2], "flags": [0, 0]}
 
 
+def test_large_numbers_stay_positive(tracepack):
+    Path("in").write_bytes(stream("packet {tick: 1}", f"packet {{tick: {2**63} address: {2**63}}}"))
+    small, large = tracepack.open("in").batches(1)
+    assert (small["tick"].dtype, small["address"].dtype) == ("int64", "uint64")
+    assert large["tick"].tolist() == large["address"].tolist() == [2**63]
+
+
 def test_choosing_columns(tracepack, app):
     trace = tracepack.open(app)
     assert frame(trace, columns=["mask", "pc"]).equals(frame(trace)[["mask", "pc"]])

@@ -10,6 +10,14 @@ from .errors import UsageError
 
 Batch = dict[str, NDArray[Any]]
 
+_ADDRESSES = ("pc", "address", "physical_address", "virtual_address")
+
+
+def _signed_if_it_fits(column: NDArray[Any]) -> NDArray[Any]:
+    """NumPy turns uint64 plus an integer into floats, and pandas cannot query() it."""
+    signed = column.view(numpy.int64)
+    return signed if signed.min() >= 0 else column
+
 
 def read_batches(reader: Reader, size: int, per: str,
                  columns: Sequence[str] | None) -> Iterator[Batch]:
@@ -26,6 +34,9 @@ def read_batches(reader: Reader, size: int, per: str,
             return
         if count < size:
             batch = {name: column[:count].copy() for name, column in batch.items()}
+        for name in names:
+            if types[name] == "u8" and name not in _ADDRESSES:
+                batch[name] = _signed_if_it_fits(batch[name])
         if "opcode" in batch:
             if added := reader.opcodes(len(opcodes)):
                 opcodes = numpy.append(opcodes, numpy.array(added, dtype=object))
