@@ -1,11 +1,12 @@
 library_sources = []
-library_dependencies = [threads_dep, math_dep, dl_dep, lz4_dep, zstd_dep, nanopb_dep, csv_dep,
-  xxhash_headers, archive_headers]
+# What a user of the installed static library must link as well.
+linked_dependencies = [threads_dep, math_dep, dl_dep, lz4_dep, zstd_dep, csv_dep]
 foreach part : ['util', 'io', 'codec', 'gpu', 'threads', 'analysis', 'formats/accelsim', 'formats/gem5',
                 'formats/memcsv', 'formats/proto']
   subdir(part)
 endforeach
 
+library_dependencies = linked_dependencies + [nanopb_dep, xxhash_headers, archive_headers]
 library_includes = include_directories('include', '.')
 libtracepack = static_library('tracepack', library_sources, schema_sources,
   include_directories: [library_includes, schema_includes],

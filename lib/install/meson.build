@@ -16,5 +16,5 @@ install_subdir('../include', install_dir: get_option('includedir'), strip_direct
 import('pkgconfig').generate(name: 'tracepack',
   description: 'Read and write simulator traces as one stream of records',
   libraries: ['-L${libdir}', '-ltracepack'],
-  libraries_private: [threads_dep, math_dep, dl_dep, lz4_dep, zstd_dep, csv_dep, '-Wl,--gc-sections'],
+  libraries_private: [linked_dependencies, '-Wl,--gc-sections'],
   variables: ['schemadir=' + '${prefix}' / schema_dir])

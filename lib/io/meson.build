@@ -1,5 +1,5 @@
 # Only gzip input needs it; see gzip.c.
-library_dependencies += dependency('zlib')
+linked_dependencies += dependency('zlib')
 library_sources += files(
   'destination.c',
   'gzip.c',

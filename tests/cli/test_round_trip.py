@@ -17,7 +17,7 @@ def application(seed):
 
 
 @pytest.mark.parametrize("seed", range(6))
-@pytest.mark.parametrize("route", ["tpk", "proto", "tracez", "proto tpk", "tpk proto"])
+@pytest.mark.parametrize("route", ["tpk", "proto", "proto tpk", "tpk proto"])
 def test_grouped_text(generate, convert, seed, route):
     generate("-o", "text", *application(seed))
     source = "text"
@@ -25,6 +25,16 @@ def test_grouped_text(generate, convert, seed, route):
         convert(source, "--to", format, "-o", f"as-{format}")
         source = f"as-{format}"
     assert files(source) == files("text")
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_tracez_keeps_every_line(generate, convert, dump, seed):
+    """It reads back in Accel-Sim 2.0's layout, which has cluster lines and one empty line less."""
+    generate("-o", "text", *application(seed))
+    convert("text", "--to", "tracez", "-o", "packed")
+    before, after = ([line for line in dump(path, "--format", "text").stdout.splitlines()
+                      if line and not line.startswith("cluster ")] for path in ("text", "packed"))
+    assert before == after
 
 
 @pytest.mark.parametrize("seed", range(6))

@@ -47,6 +47,7 @@ typedef struct trial {
 static void describe_meaning(const route *way, tpk_buffer *text, tpk_record record)
 {
     tpk_kernel kernel;
+    tpk_block block;
     tpk_stream stream;
     if (way->adds_spelling && record.type == TPK_RECORD_KERNEL) {
         kernel = *record.kernel;
@@ -54,6 +55,11 @@ static void describe_meaning(const route *way, tpk_buffer *text, tpk_record reco
         kernel.layout = 0;
         kernel.property_count = 0;
         record.kernel = &kernel;
+    } else if (way->adds_spelling && record.type == TPK_RECORD_BLOCK) {
+        /* A .tracez gives every block a cluster, of zeros if it had none. */
+        block = *record.block;
+        block.has_cluster = true;
+        record.block = &block;
     } else if (way->adds_spelling && record.type == TPK_RECORD_STREAM) {
         stream = *record.stream;
         stream.property_count = 0;
