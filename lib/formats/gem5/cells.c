@@ -15,11 +15,11 @@ char tpk_gem5_find_separator(tpk_gem5_line line)
     return memchr(line.at, ',', (size_t)(end - line.at)) != NULL ? ',' : ' ';
 }
 
-TPK_INLINE unsigned digit_of(char letter)
+TPK_INLINE unsigned digit_of(char letter, unsigned base)
 {
     const unsigned decimal = (unsigned char)letter - (unsigned)'0';
     const unsigned hex = ((unsigned char)letter | 0x20U) - 'a';
-    return decimal < 10 ? decimal : hex < 6 ? hex + 10 : UINT8_MAX;
+    return decimal < 10 || base == 10 ? decimal : hex < 6 ? hex + 10 : UINT8_MAX;
 }
 
 TPK_INLINE bool take_digits(const char **next, const char *end, unsigned base, uint64_t *value)
@@ -27,9 +27,11 @@ TPK_INLINE bool take_digits(const char **next, const char *end, unsigned base, u
     const char *at = *next;
     uint64_t sum = 0;
     bool overflow = false;
-    for (unsigned digit = 0; at < end && (digit = digit_of(*at)) < base; at++) {
-        overflow |= __builtin_mul_overflow(sum, base, &sum);
-        overflow |= __builtin_add_overflow(sum, digit, &sum);
+    for (unsigned digit = 0; at < end && (digit = digit_of(*at, base)) < base; at++) {
+        if (TPK_UNLIKELY(sum >= UINT64_MAX / base)) {
+            overflow |= sum > UINT64_MAX / base || digit > UINT64_MAX % base;
+        }
+        sum = sum * base + digit;
     }
     const bool any = at > *next;
     *next = at;
