@@ -43,6 +43,10 @@ static void visit_cache(const listener *to, const char *option, const gpu_cache_
               "is followed in part: it runs as sectored lines of 128 bytes with the same capacity");
     remark_if(to, cache->allocation != 'm', option,
               "is followed in part: lines are allocated on a miss");
+    remark_if(to, cache->write_allocation == 'W' || cache->write_allocation == 'F', option,
+              "is followed in part: a write miss allocates without fetching, as with L");
+    remark_if(to, cache->mshr_merges > UINT8_MAX, option,
+              "is followed in part: an MSHR merges at most 255 requests");
     remark_if(to, cache->port_bytes != shipped->port_bytes, option,
               "is followed in part: the port is 32 bytes wide");
 }

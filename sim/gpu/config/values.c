@@ -10,7 +10,7 @@
 
 #include "options.h"
 
-enum { WARP_LANES = 32, FIRST_SECTOR_COALESCER = 40 };
+enum { WARP_LANES = 32, FIRST_SECTOR_COALESCER = 40, MAX_CORE_CLOCK_RATIO = 200 };
 
 gpu_verdict gpu_judge(gpu_verdict verdict, char *reason, const char *format, ...)
 {
@@ -142,6 +142,11 @@ gpu_verdict gpu_parse_clocks(const gpu_option *option, const char *text, void *f
         if (!(*domains[i] >= 10 && *domains[i] <= 100000) || *end != (i + 1 < count ? ':' : '\0')) {
             return gpu_judge(GPU_VALUE_BAD, reason,
                              "must be core:interconnect:L2:DRAM, each from 10 to 100000 MHz");
+        }
+        if (clocks->core_mhz > MAX_CORE_CLOCK_RATIO * *domains[i]) {
+            return gpu_judge(GPU_VALUE_BAD, reason,
+                             "may have a core clock of at most %d times any other",
+                             MAX_CORE_CLOCK_RATIO);
         }
         text = end + 1;
     }

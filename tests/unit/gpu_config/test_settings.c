@@ -175,6 +175,7 @@ static const char *const bad_files[][2] = {
     {"-gpgpu_dram_timing_opt nbk=16:CCD=1", "lacks the timing RRD"},
     {"-gpgpu_scheduler fastest", "must be lrr or gto"},
     {"-gpgpu_clock_domains 1000:1000:0:1000", "-gpgpu_clock_domains"},
+    {"-gpgpu_clock_domains 90000:10:10:10", "200 times any other"},
     {"-gpgpu_shader_core_pipeline 2048:64", "THREADS:32"},
     {"-trace_opcode_latency_initiation_sp 2,4", "interval longer than its latency"},
     {"-gpgpu_cache:dl2 S:48:128:8,L:B:m:L:X,A:8:4,8", "powers of two"},
