@@ -75,12 +75,6 @@ static void put_clock(const struct importer *in, const char *prefix,
     put(in, prefix, "clock", *end == '\0' || *end == ' ' ? period : clock->value, clock);
 }
 
-static const struct ini_section *domain_of(const struct importer *in,
-                                           const struct ini_section *section)
-{
-    return cpu_linked_section(in->file, section, "clk_domain");
-}
-
 /* Notes the key if it has another value than `modelled`. */
 static void expect(const struct importer *in, const struct ini_section *section, const char *key,
                    const char *modelled, const char *instead)
@@ -105,11 +99,8 @@ static void import_cpu(const struct importer *in, const struct cpu_topology *fou
         put_key(in, "", renamed[i][1], found->cpu, renamed[i][0]);
     }
     put_key(in, "", "cacheline-size", found->system, "cache_line_size");
-    put_clock(in, "sys-", domain_of(in, found->system));
-    static const char usual_domain[] = "system.cpu_clk_domain";
-    const struct ini_section *domain = domain_of(in, found->cpu);
-    put_clock(in, "cpu-",
-              domain != NULL ? domain : ini_section(in->file, usual_domain, strlen(usual_domain)));
+    put_clock(in, "sys-", found->system_clock);
+    put_clock(in, "cpu-", found->cpu_clock);
 }
 
 /* A part that shares the CPU's or the system's clock goes on following --cpu-clock or --sys-clock.
@@ -118,9 +109,9 @@ static void import_part(const struct importer *in, const struct cpu_topology *fo
                         const char *prefix, const struct ini_section *section, bool is_near_cpu)
 {
     put_all_keys(in, prefix, section);
-    const struct ini_section *domain = domain_of(in, section);
-    const bool on_cpu_clock = domain == domain_of(in, found->cpu);
-    const bool on_system_clock = domain == domain_of(in, found->system);
+    const struct ini_section *domain = cpu_linked_section(in->file, section, "clk_domain");
+    const bool on_cpu_clock = domain == found->cpu_clock;
+    const bool on_system_clock = domain == found->system_clock;
     if (domain != NULL && (on_cpu_clock || on_system_clock)) {
         put(in, prefix, "clock",
             on_cpu_clock && (is_near_cpu || !on_system_clock) ? "cpu-clock" : "sys-clock",
@@ -172,6 +163,7 @@ static void import_crossbar(const struct importer *in, const struct cpu_topology
 static void import_memory(const struct importer *in, const struct cpu_topology *found)
 {
     const struct ini_section *memory = found->memory;
+    const struct ini_section *dram = found->dram;
     if (found->dead_end != NULL) {
         cpu_settings_note(
             in->settings,
@@ -179,7 +171,7 @@ static void import_memory(const struct importer *in, const struct cpu_topology *
             found->dead_end->name, ini_value(found->dead_end, "type"),
             memory != NULL ? memory->name : "DDR3_1600_8x8");
     }
-    if (memory == NULL) {
+    if (memory == NULL && dram == NULL) {
         return;
     }
     if (cpu_has_type(memory, "SimpleMemory")) {
@@ -188,8 +180,6 @@ static void import_memory(const struct importer *in, const struct cpu_topology *
         expect(in, memory, "latency_var", "0", "the latency is fixed");
         return;
     }
-    /* Since v20.1 the DRAM is an object apart from its controller. */
-    const struct ini_section *dram = cpu_linked_section(in->file, memory, "dram");
     char channels[TEXT_BYTES];
     (void)snprintf(channels, sizeof channels, "%zu", found->channels);
     put(in, "", "mem-type", "custom", ini_entry(memory, "type"));
@@ -209,7 +199,7 @@ static tpk_status import(const struct importer *in, tpk_error *error)
                         "%s: the caches are Ruby's, and replay has only gem5's classic ones",
                         in->path);
     }
-    if (!found.system && !found.cpu && !found.memory && !found.caches[CPU_L1I] &&
+    if (!found.system && !found.cpu && !found.memory && !found.dram && !found.caches[CPU_L1I] &&
         !found.caches[CPU_L1D] && !found.caches[CPU_L2] && !found.memory_crossbar) {
         return tpk_fail(error, TPK_ERROR_INPUT,
                         "%s: not a gem5 config.ini: it has no system, CPU, cache or memory",

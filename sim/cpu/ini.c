@@ -20,6 +20,16 @@ static char *trim(char *text)
     return text;
 }
 
+static char *unquote(char *text)
+{
+    const size_t length = strlen(text);
+    if (length < 2 || (text[0] != '"' && text[0] != '\'') || text[length - 1] != text[0]) {
+        return text;
+    }
+    text[length - 1] = '\0';
+    return text + 1;
+}
+
 static size_t count_of(const char *text, char wanted)
 {
     size_t count = 0;
@@ -56,7 +66,7 @@ static tpk_status split(struct ini_file *file, const char *path, tpk_error *erro
             file->sections[file->count++] = (struct ini_section){trim(line + 1), entry, 0};
         } else if (equals != NULL && file->count > 0) {
             *equals = '\0';
-            *entry++ = (struct ini_entry){trim(line), trim(equals + 1), number};
+            *entry++ = (struct ini_entry){trim(line), unquote(trim(equals + 1)), number};
             file->sections[file->count - 1].count++;
         } else if (length > 0) {
             return tpk_fail(error, TPK_ERROR_INPUT,

@@ -137,17 +137,32 @@ static void take_if(const struct ini_section **part, const struct ini_section *s
 /* For an excerpt, which has no ports to follow. */
 static void find_by_name(const struct ini_section *section, struct cpu_topology *found)
 {
-    take_if(&found->cpu, section, has_name(section, "cpu") || cpu_has_type(section, "TraceCPU"));
-    take_if(&found->caches[CPU_L1I], section,
-            has_name(section, "icache") || has_name(section, "l1i"));
-    take_if(&found->caches[CPU_L1D], section,
-            has_name(section, "dcache") || has_name(section, "l1d"));
-    take_if(&found->caches[CPU_L2], section,
-            has_name(section, "l2") || has_name(section, "l2cache"));
-    take_if(&found->l2_crossbar, section, has_name(section, "tol2bus"));
-    take_if(&found->memory_crossbar, section, has_name(section, "membus"));
-    take_if(&found->memory, section,
-            has_name(section, "mem_ctrls") || has_name(section, "mem_ctrl"));
+    const struct {
+        const struct ini_section **part;
+        const char *name, *other_name;
+    } parts[] = {
+        {&found->cpu, "cpu", "cpu0"},
+        {&found->caches[CPU_L1I], "icache", "l1i"},
+        {&found->caches[CPU_L1D], "dcache", "l1d"},
+        {&found->caches[CPU_L2], "l2", "l2cache"},
+        {&found->l2_crossbar, "tol2bus", "l2bus"},
+        {&found->memory_crossbar, "membus", "membus"},
+        {&found->memory, "mem_ctrls", "mem_ctrl"},
+        {&found->dram, "dram", "dram"},
+        {&found->system_clock, "clk_domain", "clk_domain"},
+        {&found->cpu_clock, "cpu_clk_domain", "cpu_clk_domain"},
+    };
+    for (size_t i = 0; i < TPK_COUNT_OF(parts); i++) {
+        take_if(parts[i].part, section,
+                has_name(section, parts[i].name) || has_name(section, parts[i].other_name));
+    }
+}
+
+static void follow_link(const struct ini_file *file, const struct ini_section *section,
+                        const char *key, const struct ini_section **part)
+{
+    const struct ini_section *linked = cpu_linked_section(file, section, key);
+    *part = linked != NULL ? linked : *part;
 }
 
 void cpu_find_topology(const struct ini_file *file, struct cpu_topology *found)
@@ -155,7 +170,8 @@ void cpu_find_topology(const struct ini_file *file, struct cpu_topology *found)
     *found = (struct cpu_topology){.channels = 1};
     for (const struct ini_section *section = file->sections; section < file->sections + file->count;
          section++) {
-        const bool is_requestor = *data_port_of(section) != '\0';
+        const bool is_requestor =
+            *data_port_of(section) != '\0' || cpu_has_type(section, "TraceCPU");
         take_if(&found->other_cpu, section, is_requestor && found->cpu != NULL);
         take_if(&found->cpu, section, is_requestor);
         take_if(&found->system, section, ini_entry(section, "cache_line_size") != NULL);
@@ -173,4 +189,7 @@ void cpu_find_topology(const struct ini_file *file, struct cpu_topology *found)
         }
         take_if(&found->memory, &file->sections[i], is_memory(&file->sections[i]));
     }
+    follow_link(file, found->memory, "dram", &found->dram);
+    follow_link(file, found->system, "clk_domain", &found->system_clock);
+    follow_link(file, found->cpu, "clk_domain", &found->cpu_clock);
 }

@@ -12,7 +12,9 @@ struct cpu_topology {
     const struct ini_section *caches[CPU_CACHES];
     const struct ini_section *l2_crossbar, *memory_crossbar;
     const struct ini_section *memory; /* the controller of the first channel */
+    const struct ini_section *dram;   /* since v20.1 an object apart from its controller */
     size_t channels;
+    const struct ini_section *system_clock, *cpu_clock;
 
     bool is_wired; /* the parts were found through ports, so a missing cache does not exist */
     const struct ini_section *other_cpu;

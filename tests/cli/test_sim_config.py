@@ -112,7 +112,8 @@ def test_a_system_without_caches(configure, samples):
 
 def test_an_excerpt_goes_by_the_usual_names(configure, samples):
     assert_has(configure("--gem5-config", samples / "excerpt.ini"),
-               "rob-size=8 l1i-size=32KiB l1d-size=16KiB l1d-assoc=4 l2cache=1 l2-size=1MB")
+               """rob-size=8 l1i-size=32KiB l1d-size=16KiB l1d-assoc=4 l2cache=1 l2-size=1MB
+               cpu-clock=400t dram-trcd=15000t""")
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])

@@ -103,8 +103,10 @@ tpk_status gpu_settings_parse(gpu_settings *settings, const char *path, tpk_byte
     remember_file(settings, path);
     blank_comments(text);
     scanner scan = {text, 1};
-    tpk_status status = TPK_OK;
     advance(&scan, strspn(scan.at, SPACES));
+    /* A failed copy must not pass for a configuration. A file of comments may be meant. */
+    tpk_status status =
+        bytes.size > 0 ? TPK_OK : tpk_fail(error, TPK_ERROR_INPUT, "%s: the file is empty", path);
     while (status == TPK_OK && *scan.at != '\0') {
         char place[PATH_MAX];
         (void)snprintf(place, sizeof place, "%s:%zu", path, scan.line);

@@ -166,6 +166,7 @@ static const char *const bad_files[][2] = {
     {"\n-gpgpu_l1_latancy 3", "my.config:2: unknown option -gpgpu_l1_latancy; did you mean "
                               "-gpgpu_l1_latency?"},
     {"-gpgpu_n_clusters 0", "my.config:1: -gpgpu_n_clusters '0' must be a whole number from 1"},
+    {"", "my.config: the file is empty"},
     {"-gpgpu_n_clusters 8x", "-gpgpu_n_clusters '8x'"},
     {"-gpgpu_n_clusters -4", "-gpgpu_n_clusters '-4'"},
     {"-gpgpu_max_cycle 99999999999999999999", "-gpgpu_max_cycle"},
