@@ -159,7 +159,7 @@ static bool is_worth_stashing(archive_scan *scan, const char *path, tpk_input *m
     }
     const bool is_kernel = tpk_is_kernel_name(path) || tpk_header_recognize(tpk_input_head(member));
     return is_kernel && !scan->ambiguous &&
-           (scan->wanted == NULL || tpk_may_pick(scan->wanted, tpk_folder_of(path)));
+           (scan->wanted == NULL || tpk_may_pick(scan->wanted, path));
 }
 
 static tpk_status stash_member(archive_scan *scan, catalog_file *file, tpk_input *member,

@@ -79,7 +79,7 @@ typedef struct header_parser {
     header_claims claims;
     uint32_t seen; /* a bit for each of `keys` */
     int comment;   /* a standard one; else -1 */
-    bool has_comment;
+    bool has_comment, after_comment;
     unsigned empty_lines; /* since the last other line */
     bool failed;          /* out of memory */
 } header_parser;
@@ -195,7 +195,7 @@ static tpk_status parse_known(header_parser *parser, const header_key *key, cons
 static void parse_comment(header_parser *parser, const char *value, const char *end)
 {
     const size_t size = (size_t)(trim_end(value, end) - value);
-    parser->has_comment = true;
+    parser->has_comment = parser->after_comment = true;
     parser->claims.immediates = memmem(value, size, "immediate2", 10) != NULL ? 2
                                 : memmem(value, size, "immediate", 9) != NULL ? 1
                                                                               : 0;
@@ -227,6 +227,7 @@ static tpk_status parse_header_line(header_parser *parser, const char *at, const
     if (at == end) {
         return TPK_OK;
     }
+    parser->after_comment = false;
     if (memchr(at, '\0', (size_t)(end - at)) != NULL) {
         return tpk_fail(error, TPK_ERROR_INPUT, "the header holds a zero byte");
     }
@@ -299,8 +300,7 @@ static tpk_status complete(header_parser *parser, const char *body, const char *
                             keys[i].key);
         }
     }
-    if (body == end &&
-        (!parser->has_comment || (parser->empty_lines == 0 && parser->comment < 0))) {
+    if (body == end && !(parser->after_comment && (parser->empty_lines > 0 || parser->comment >= 0))) {
         return tpk_fail(error, TPK_ERROR_INPUT, "the file is truncated: it ends in the header");
     }
     header->grammar = tpk_grammar_probe(body, end, parser->claims);

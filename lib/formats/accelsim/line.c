@@ -32,6 +32,11 @@ static const char *after_word(const char *at, const char *word)
     return memcmp(at, word, size) == 0 ? scan_gap(at + size) : NULL;
 }
 
+bool tpk_announces_values(const char *at)
+{
+    return after_word(at, "Val") != NULL || after_word(at, "NoVal") != NULL;
+}
+
 static const char *parse_number(line_parser *parser, const char *at, uint32_t *value,
                                 const char *expected)
 {

@@ -72,6 +72,9 @@ const char *tpk_parse_deltas(line_parser *parser, const char *at, tpk_gpu_inst *
 /* A TMA instruction's fields from after the width. */
 const char *tpk_parse_transfers(line_parser *parser, const char *at, uint32_t *flags, tpk_tma *tma);
 
+/* Whether the next field is "Val" or "NoVal". */
+bool tpk_announces_values(const char *at);
+
 /* How many decimal numbers follow. */
 size_t tpk_count_numbers(const char *at);
 

@@ -73,19 +73,15 @@ tpk_bytes tpk_folder_of(const char *path)
     return (tpk_bytes){(const uint8_t *)path, (size_t)(tpk_base_name(path) - path)};
 }
 
-static bool holds(tpk_bytes text, const char *part, size_t size)
+bool tpk_may_pick(const char *wanted, const char *kernel_path)
 {
-    return memmem(text.data, text.size, part, size) != NULL;
-}
-
-bool tpk_may_pick(const char *wanted, tpk_bytes folder)
-{
-    const size_t own_folder = tpk_folder_of(wanted).size;
-    const char *name = wanted + own_folder;
-    const bool names_list = strncmp(name, "kernelslist", strlen("kernelslist")) == 0 ||
-                            strncmp(name, "ctx_", strlen("ctx_")) == 0 ||
-                            strncmp(name, "0x", strlen("0x")) == 0;
-    return holds(folder, wanted, names_list ? own_folder : strlen(wanted));
+    const tpk_bytes folder = tpk_folder_of(wanted);
+    const char *name = wanted + folder.size;
+    const bool may_name_list = strstr(name, "list") != NULL || strstr(name, "ctx") != NULL ||
+                               strstr("kernelslist.g", name) != NULL;
+    return strstr(kernel_path, wanted) != NULL ||
+           (may_name_list &&
+            memmem(kernel_path, strlen(kernel_path), folder.data, folder.size) != NULL);
 }
 
 const char *tpk_without_dots(const char *path)

@@ -31,8 +31,7 @@ bool tpk_is_list_name(const char *path);
 bool tpk_is_grouped_list_name(const char *path);
 bool tpk_is_kernel_name(const char *path);
 
-/* Whether the text that picks an application can mean one in this folder: it is part of the
- * folder's path, or goes on from such a part to a list or a context. */
-bool tpk_may_pick(const char *wanted, tpk_bytes folder);
+/* Whether a text that picks a list by a part of its path can mean the list of this kernel. */
+bool tpk_may_pick(const char *wanted, const char *kernel_path);
 
 #endif

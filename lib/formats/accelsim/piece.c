@@ -63,7 +63,7 @@ static const char *match_open_end(piece_parser *parser, const line_shape *shape,
     const uint32_t decided = TPK_OP_VALUES | TPK_OP_TRAILING_TEXT | OP_END_SPACES_MASK;
     uint32_t flags = shape->op.flags & TPK_OP_VALUES;
     at = skip_blanks(at);
-    if (flags == 0 && (*at == 'V' || memcmp(at, "NoVal", 5) == 0)) {
+    if (flags == 0 && tpk_announces_values(at)) {
         return NULL;
     }
     tpk_gpu_extra extra = inst->extra != NULL ? *inst->extra : (tpk_gpu_extra){0};
@@ -312,10 +312,18 @@ static const char *last_line(const char *start, const char *end)
     return line_feed != NULL ? line_feed + 1 : start;
 }
 
+/* The start of a block's first or last line, which would pass for a comment. */
+static bool is_cut_marker(const char *line, const char *end)
+{
+    const size_t size = (size_t)(end - 1 - line);
+    return (size < strlen("#BEGIN_TB") && memcmp(line, "#BEGIN_TB", size) == 0) ||
+           (size < strlen("#END_TB") && memcmp(line, "#END_TB", size) == 0);
+}
+
 static bool fail_cut(text_piece *piece)
 {
     piece->status = tpk_fail(&piece->error, TPK_ERROR_INPUT,
-                             "the file is truncated: it ends in the middle of an instruction");
+                             "the file is truncated: it ends in the middle of this line");
     piece->error_lacks_place = true;
     return true;
 }
@@ -325,7 +333,7 @@ static bool parse_grouped(piece_parser *parser, const char *at)
 {
     text_piece *piece = parser->piece;
     const char *last = piece->unterminated ? last_line(at, parser->fields.end) : parser->fields.end;
-    const bool cut = piece->unterminated && starts_instruction(skip_blanks(last));
+    const bool cut = piece->unterminated && (starts_instruction(skip_blanks(last)) || is_cut_marker(last, parser->fields.end));
     parser->fields.end = cut ? last : parser->fields.end;
     const size_t most = (size_t)(parser->fields.end - at) / SHORTEST_LINE + 1;
     if (tpk_buffer_reserve(&piece->insts, most * sizeof(tpk_gpu_inst)) == NULL) {

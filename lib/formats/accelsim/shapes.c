@@ -102,6 +102,10 @@ static bool can_compare(const line_grammar *grammar, const parsed_line *line)
     if (op->flags & TPK_OP_REPLAY_MARKER) {
         return !grammar->core && (op->flags & TPK_OP_EXTRA) == 0;
     }
+    if ((op->flags & (TPK_OP_TRAILING_TEXT | TPK_OP_VALUES)) == TPK_OP_TRAILING_TEXT &&
+        tpk_announces_values(skip_blanks((const char *)line->extra.trailing_text.data))) {
+        return false;
+    }
     if (op->flags & (TPK_OP_TRAILING_TEXT | TPK_OP_VALUES)) {
         /* Numbers at the start of other trailing text would count as fields. */
         return op->immediate_count == grammar->most_immediates && is_blank(line->tail_end[-1]) &&

@@ -101,19 +101,23 @@ static tpk_status read_lines(text_splitter *splitter, text_piece *piece, const c
 }
 
 /* Few lines have a 'k', so this takes next to no time. */
-static const char *find_next_header(const char *at, const char *end, bool may_start_here)
+static const char *find_name_line(const char *start, const char *end)
 {
-    const char *start = at;
-    static const char first_key[] = "-kernel name";
-    while ((at = memchr(at, 'k', (size_t)(end - at))) != NULL) {
-        const char *line = at++ - 1;
-        const bool starts_line = line > start ? line[-1] == '\n' : line == start && may_start_here;
-        if (starts_line && (size_t)(end - line) >= sizeof first_key &&
-            memcmp(line, first_key, sizeof first_key - 1) == 0) {
-            return line;
+    static const char key[] = "-kernel name";
+    for (const char *at = start; (at = memchr(at, 'k', (size_t)(end - at))) != NULL; at++) {
+        if (at > start && (at == start + 1 || at[-2] == '\n') && (size_t)(end - at) >= sizeof key &&
+            memcmp(at - 1, key, sizeof key - 1) == 0) {
+            return at - 1;
         }
     }
     return NULL;
+}
+
+static const char *find_next_header(const text_splitter *splitter, const text_piece *piece,
+                                    const char *body, const char *end)
+{
+    const char *name = find_name_line(splitter->in_body ? body : start_of(piece), end);
+    return name != NULL && name < body ? find_name_line(next_line(name, end), end) : name;
 }
 
 static tpk_status read_header(text_splitter *splitter, text_piece *piece, const char *body,
@@ -145,11 +149,8 @@ static tpk_status split(text_splitter *splitter, text_piece *piece)
     TPK_TRY(read_lines(splitter, piece, &body, &end));
     tpk_buffer *text = &piece->text;
     const char *data = (const char *)text->data;
-    const char *next_kernel = NULL;
-    if (splitter->many_kernels) {
-        next_kernel =
-            find_next_header(splitter->in_body ? data : start_of(piece), end, splitter->in_body);
-    }
+    const char *next_kernel =
+        splitter->many_kernels ? find_next_header(splitter, piece, body, end) : NULL;
     if (next_kernel != NULL) {
         text->size -= piece->unterminated;
         piece->unterminated = false;
