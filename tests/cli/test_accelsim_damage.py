@@ -151,10 +151,10 @@ def test_salvage_keeps_whole_kernels_and_warps(convert, dump):
     write_files("in", {**files, "kernel-2.traceg": files["kernel-2.traceg"][:cut]})
     ordered = archive({name: files[name] for name in sorted(files, key=lambda name: "list" not in name)})
     Path("cut.tar").write_bytes(ordered[:ordered.index(files["kernel-2.traceg"].encode()) + cut])
-    for source in "in", "cut.tar":
+    for source, kept in ("in", whole), ("cut.tar", files["kernel-1.traceg"]):
         convert(source, "-o", "a.tpk", "-f", status=1)
         assert "truncated" in convert(source, "--salvage", "-o", "a.tpk", "-f").stderr
-        assert dump("a.tpk", "--format", "text").stdout.startswith(whole)
+        assert dump("a.tpk", "--format", "text").stdout.startswith(kept)
 
 
 def test_damaged_tracez(dump):

@@ -84,7 +84,11 @@ static tpk_status open_collection(traced_application *application, tpk_input *in
                 : tpk_catalog_archive(catalog, input, wanted, error));
     application->damage = catalog->damage;
     catalog_file *chosen = NULL;
-    TPK_TRY(tpk_choose_application(catalog, name, wanted, &chosen, &application->list, error));
+    if (tpk_choose_application(catalog, name, wanted, &chosen, &application->list, error) !=
+        TPK_OK) {
+        *error = catalog->damage.status != TPK_OK ? catalog->damage : *error;
+        return error->status;
+    }
     application->folder = tpk_folder_of(chosen->path);
     application->list_name = chosen->name;
     if (list_length(&application->list) > 0) {

@@ -300,7 +300,8 @@ static tpk_status complete(header_parser *parser, const char *body, const char *
                             keys[i].key);
         }
     }
-    if (body == end && !(parser->after_comment && (parser->empty_lines > 0 || parser->comment >= 0))) {
+    if (body == end &&
+        !(parser->after_comment && (parser->empty_lines > 0 || parser->comment >= 0))) {
         return tpk_fail(error, TPK_ERROR_INPUT, "the file is truncated: it ends in the header");
     }
     header->grammar = tpk_grammar_probe(body, end, parser->claims);

@@ -333,7 +333,8 @@ static bool parse_grouped(piece_parser *parser, const char *at)
 {
     text_piece *piece = parser->piece;
     const char *last = piece->unterminated ? last_line(at, parser->fields.end) : parser->fields.end;
-    const bool cut = piece->unterminated && (starts_instruction(skip_blanks(last)) || is_cut_marker(last, parser->fields.end));
+    const bool cut = piece->unterminated && (starts_instruction(skip_blanks(last)) ||
+                                             is_cut_marker(last, parser->fields.end));
     parser->fields.end = cut ? last : parser->fields.end;
     const size_t most = (size_t)(parser->fields.end - at) / SHORTEST_LINE + 1;
     if (tpk_buffer_reserve(&piece->insts, most * sizeof(tpk_gpu_inst)) == NULL) {
