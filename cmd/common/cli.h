@@ -76,6 +76,9 @@ void cli_disable_progress(cli *app);
 /* The value of a format's option, such as "gem5-version"; or NULL. */
 const char *cli_setting(const cli *app, const char *name);
 
+/* Whether the user has chosen kernels, blocks or warps. */
+bool cli_has_selection(const cli *app);
+
 /* Seconds since cli_start(). */
 double cli_elapsed(const cli *app);
 

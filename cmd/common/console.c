@@ -177,15 +177,16 @@ tpk_status cli_print(cli *app, tpk_buffer *text, tpk_error *error)
         return tpk_fail_memory(error);
     }
     erase_progress(app);
-    for (size_t done = 0; done < text->size;) {
-        const ssize_t put = write(STDOUT_FILENO, text->data + done, text->size - done);
+    const size_t size = text->size;
+    text->size = 0;
+    for (size_t done = 0; done < size;) {
+        const ssize_t put = write(STDOUT_FILENO, text->data + done, size - done);
         if (put < 0) {
             TPK_TRY(tpk_check_cancel(&app->read.hooks, error));
             return tpk_fail_system(error, "standard output", "write");
         }
         done += (size_t)put;
     }
-    text->size = 0;
     return TPK_OK;
 }
 

@@ -68,6 +68,13 @@ const char *cli_setting(const cli *app, const char *name)
     return NULL;
 }
 
+bool cli_has_selection(const cli *app)
+{
+    const tpk_selection *selection = &app->read.selection;
+    return selection->kernel_id_count > 0 || selection->kernel_name != NULL ||
+           selection->block_count > 0 || selection->has_warp;
+}
+
 static unsigned available_cores(void)
 {
     cpu_set_t allowed;

@@ -7,7 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { MAX_NAMED_FILES = 8 };
+enum { MAX_NAMED_FILES = 16 };
 
 typedef struct conversion {
     cli app;
@@ -36,12 +36,15 @@ static void report(conversion *job)
     tpk_reader_info(job->reader, &info);
     const uint64_t written = tpk_writer_size(job->writer);
     tpk_buffer line = {0};
-    tpk_put_text(&line, cli_bytes(info.bytes_read).text);
-    if (info.expanded_bytes > info.bytes_read && strcmp(info.format, "tpk") != 0) {
+    const bool is_slice = cli_has_selection(&job->app);
+    tpk_put_format(
+        &line, "%s%s", is_slice ? "a slice of " : "",
+        cli_bytes(is_slice && info.total_bytes > 0 ? info.total_bytes : info.bytes_read).text);
+    if (!is_slice && info.expanded_bytes > info.bytes_read && strcmp(info.format, "tpk") != 0) {
         tpk_put_format(&line, " (%s unpacked)", cli_bytes(info.expanded_bytes).text);
     }
     tpk_put_format(&line, " -> %s", cli_bytes(written).text);
-    if (written > 0 && info.bytes_read > 0) {
+    if (!is_slice && written > 0 && info.bytes_read > 0) {
         const double ratio = (double)info.bytes_read / (double)written;
         tpk_put_format(&line, ", %.1fx %s", ratio >= 1 ? ratio : 1 / ratio,
                        ratio >= 1 ? "smaller" : "larger");
@@ -108,7 +111,8 @@ static tpk_status convert(conversion *job, tpk_error *error)
 
 static bool is_text_format(const char *format)
 {
-    return strcasecmp(format, "csv") == 0 || strcasestr(format, "text") != NULL;
+    return strcasecmp(format, "csv") == 0 || strcasecmp(format, "accelsim") == 0 ||
+           strcasestr(format, "text") != NULL;
 }
 
 static void settle_options(conversion *job)
@@ -133,6 +137,7 @@ static void settle_options(conversion *job)
     }
     if (job->output == NULL || strcmp(job->output, "-") != 0) {
         cli_catch_signals();
+        (void)signal(SIGPIPE, SIG_IGN); /* nobody need be listening to the notices */
     } else if (isatty(STDOUT_FILENO)) {
         if (!write->force && !is_text_format(write->format)) {
             cli_usage_error(app, "%s output is not written to a terminal without -f",

@@ -120,11 +120,9 @@ tpk_status dump_records(dump_job *job, tpk_error *error)
     tpk_status status = dump_walk(job, &(dump_visitor){enter, take, pass}, &self, error);
     /* What came before any damage is shown too. */
     tpk_error ignored;
-    if (status == TPK_OK) {
-        status = cli_print(&job->app, &self.row.text, error);
-    } else if (status == TPK_ERROR_INPUT) {
-        (void)!cli_print(&job->app, &self.row.text, &ignored);
-    }
+    const tpk_status printed =
+        cli_print(&job->app, &self.row.text, status == TPK_OK ? error : &ignored);
+    status = status == TPK_OK ? printed : status;
     tpk_thread_counter_free(self.threads);
     gpu_rows_free(&self.gpu);
     tpk_buffer_free(&self.row.text);

@@ -197,14 +197,11 @@ static void put_csv(row_printer *out, const summary *self)
 
 tpk_status dump_summary(dump_job *job, tpk_error *error)
 {
-    const tpk_selection *selection = &job->app.read.selection;
     row_printer out = {.notation = job->notation, .colour = job->app.colour};
     summary self = {.totals = {.gem5_version = job->gem5_version},
                     .rows = out,
                     .table = {.columns = "rllrrrrrl"},
-                    .is_whole = !job->filter.is_active && selection->kernel_id_count == 0 &&
-                                selection->kernel_name == NULL && selection->block_count == 0 &&
-                                !selection->has_warp};
+                    .is_whole = !job->filter.is_active && !cli_has_selection(&job->app)};
     cli_table_add_headings(&self.table,
                            "kernel|grid|block|blocks|warps|instructions|by threads|to memory|name");
     tpk_status status = dump_walk(job, &(dump_visitor){enter, totals_take, NULL}, &self, error);

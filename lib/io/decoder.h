@@ -16,9 +16,9 @@ typedef struct tpk_decoder {
 typedef tpk_status tpk_decoder_opener(tpk_input *below, tpk_decoder **decoder, tpk_error *error);
 
 tpk_decoder_opener tpk_gzip_open;
-
-/* xz, zstd or bzip2. */
-tpk_decoder_opener tpk_compressed_open;
+tpk_decoder_opener tpk_xz_open;
+tpk_decoder_opener tpk_zstd_open;
+tpk_decoder_opener tpk_bzip2_open;
 
 /* Reads the member that tpk_tar_next() has moved to. */
 tpk_decoder_opener tpk_tar_open;

@@ -6,13 +6,14 @@
 #include "util/error.h"
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { MAX_LAYERS = 4, TAR_MAGIC_OFFSET = 257, PIPE_SIZE = 1 << 20 };
+enum { MAX_LAYERS = 4, PIPE_SIZE = 1 << 20, CANCEL_CHECK_MS = 100 };
 
 struct tpk_input {
     tpk_input_kind kind;
@@ -51,6 +52,11 @@ static tpk_status read_descriptor(tpk_input *input, void *data, size_t capacity,
 {
     for (;;) {
         TPK_TRY(tpk_check_cancel(&input->hooks, error));
+        /* A signal does not wake a read on another thread, and a pipe may not block at all. */
+        struct pollfd readable = {.fd = input->descriptor, .events = POLLIN};
+        if (!input->is_file && poll(&readable, 1, CANCEL_CHECK_MS) <= 0) {
+            continue;
+        }
         const ssize_t got = input->is_file
                                 ? pread(input->descriptor, data, capacity, (off_t)input->position)
                                 : read(input->descriptor, data, capacity);
@@ -58,7 +64,7 @@ static tpk_status read_descriptor(tpk_input *input, void *data, size_t capacity,
             *size = (size_t)got;
             return TPK_OK;
         }
-        if (errno != EINTR) {
+        if (errno != EINTR && errno != EAGAIN) {
             return tpk_fail_system(error, input->name, "read");
         }
     }
@@ -98,29 +104,36 @@ static tpk_status read_head(tpk_input *input, tpk_error *error)
     return input->head_size == 0 ? tpk_input_failure(input, error) : TPK_OK;
 }
 
-static bool head_has(const tpk_input *input, size_t offset, const char *magic, size_t size)
-{
-    return input->head_size >= offset + size && memcmp(input->head + offset, magic, size) == 0;
-}
+#define SIGNATURE(offset, magic, opener)         \
+    {                                            \
+        offset, magic, sizeof(magic) - 1, opener \
+    }
+
+static const struct {
+    size_t offset;
+    const char *magic;
+    size_t size;
+    tpk_decoder_opener *open;
+} signatures[] = {
+    SIGNATURE(0, "\x1f\x8b\x08", tpk_gzip_open),
+    SIGNATURE(0, "\3757zXZ\0", tpk_xz_open),
+    SIGNATURE(0, "\x28\xb5\x2f\xfd", tpk_zstd_open),
+    SIGNATURE(0, "\x50\x2a\x4d\x18", tpk_zstd_open), /* as pzstd starts */
+    SIGNATURE(4, "1AY&SY", tpk_bzip2_open),
+    SIGNATURE(257, "ustar\0", tpk_tar_open),
+    SIGNATURE(257, "ustar  \0", tpk_tar_open),
+};
 
 static tpk_decoder_opener *find_decoder(const tpk_input *input)
 {
-    if (head_has(input, 0, "\x1f\x8b\x08", 3)) {
-        return tpk_gzip_open;
+    for (size_t i = 0; i < TPK_COUNT_OF(signatures); i++) {
+        const size_t offset = signatures[i].offset;
+        if (input->head_size >= offset + signatures[i].size &&
+            memcmp(input->head + offset, signatures[i].magic, signatures[i].size) == 0) {
+            return signatures[i].open;
+        }
     }
-    const bool is_xz = head_has(input, 0,
-                                "\375"
-                                "7zXZ",
-                                6);
-    const bool is_zstd = head_has(input, 0, "\x28\xb5\x2f\xfd", 4) ||
-                         head_has(input, 0, "\x50\x2a\x4d\x18", 4); /* as pzstd starts */
-    const bool is_bzip2 = head_has(input, 0, "BZh", 3) && head_has(input, 4, "1AY&SY", 6);
-    if (is_xz || is_zstd || is_bzip2) {
-        return tpk_compressed_open;
-    }
-    const bool is_tar = head_has(input, TAR_MAGIC_OFFSET, "ustar", 6) ||
-                        head_has(input, TAR_MAGIC_OFFSET, "ustar  ", 8);
-    return is_tar ? tpk_tar_open : NULL;
+    return NULL;
 }
 
 /* Stacks layers on *input until its content shows. */

@@ -13,7 +13,7 @@ enum { TPK_PEEK_SIZE = 1 << 16 };
 /* Opens a path, or standard input for "-". xz, gzip, zstd, bzip2 and tar are found by content. */
 TPK_MUST_USE tpk_status tpk_input_open(const char *path, tpk_input **input, tpk_error *error);
 
-/* The same, for a read that may block: a signal that sets the hooks' cancel flag ends it. */
+/* The same, for a read that may block: setting the hooks' cancel flag ends it. */
 TPK_MUST_USE tpk_status tpk_input_open_with(const char *path, const tpk_hooks *hooks,
                                             tpk_input **input, tpk_error *error);
 

@@ -22,9 +22,6 @@
     X(read_next_header)              \
     X(read_open)                     \
     X(read_support_filter_bzip2)     \
-    X(read_support_filter_xz)        \
-    X(read_support_filter_zstd)      \
-    X(read_support_format_empty)     \
     X(read_support_format_raw)       \
     X(read_support_format_tar)       \
     X(write_add_filter_by_name)      \

@@ -1,8 +1,7 @@
-# Only gzip input needs it; see gzip.c.
-linked_dependencies += dependency('zlib')
+linked_dependencies += [dependency('zlib'), dependency('liblzma')]
 library_sources += files(
+  'decompress.c',
   'destination.c',
-  'gzip.c',
   'input.c',
   'libarchive.c',
   'order.c',

@@ -112,11 +112,11 @@ static tpk_status fail_unrecognized(const tpk_input *input, tpk_error *error)
     if (starts_with(head, "PK\3\4")) {
         return tpk_fail(error, TPK_ERROR_INPUT, "%s: this is a zip archive; unpack it first", name);
     }
-    const format_names names = list_formats(false);
-    return tpk_fail(error, TPK_ERROR_INPUT,
-                    "%s: not a trace in a known format: byte 0 starts no magic number or first "
-                    "line of %s",
-                    name, names.text);
+    return tpk_fail(
+        error, TPK_ERROR_INPUT,
+        "%s: not a trace: at byte 0, before record 1, there is no magic number or first "
+        "line of a .tpk, Accel-Sim, gem5, CSV or plain protobuf trace",
+        name);
 }
 
 static tpk_status choose_format(const tpk_input *input, const tpk_read_options *options,

@@ -1,4 +1,4 @@
-/* xz, zstd, bzip2 and tar, through libarchive. */
+/* bzip2 and tar, through libarchive. */
 #include "io/decoder.h"
 
 #include "io/libarchive.h"
@@ -14,8 +14,7 @@ typedef struct archive_decoder {
     tpk_libarchive library;
     struct archive *archive;
     const char *what; /* for messages */
-    bool is_empty;
-    bool ran_out; /* libarchive asked for more than there is */
+    bool ran_out;     /* libarchive asked for more than there is */
     uint64_t offset;
     tpk_error below_error;
     uint8_t block[BLOCK_SIZE];
@@ -58,8 +57,7 @@ static tpk_status read_data(tpk_decoder *decoder, void *data, size_t capacity, s
     const archive_decoder *self = (archive_decoder *)decoder;
     /* A call that fails loses what it had copied, so each asks for one of libarchive's blocks. */
     const size_t wanted = capacity < BLOCK_SIZE ? capacity : BLOCK_SIZE;
-    const la_ssize_t got =
-        self->is_empty ? 0 : self->library.read_data(self->archive, data, wanted);
+    const la_ssize_t got = self->library.read_data(self->archive, data, wanted);
     if (got < 0) {
         return fail(self, error);
     }
@@ -98,20 +96,16 @@ static tpk_status start(archive_decoder *self, tpk_error *error)
     return result == ARCHIVE_OK ? TPK_OK : fail(self, error);
 }
 
-tpk_status tpk_compressed_open(tpk_input *below, tpk_decoder **decoder, tpk_error *error)
+tpk_status tpk_bzip2_open(tpk_input *below, tpk_decoder **decoder, tpk_error *error)
 {
-    TPK_TRY(create(below, "compressed", decoder, error));
+    TPK_TRY(create(below, "bzip2", decoder, error));
     archive_decoder *self = (archive_decoder *)*decoder;
-    self->library.read_support_filter_xz(self->archive);
-    self->library.read_support_filter_zstd(self->archive);
     self->library.read_support_filter_bzip2(self->archive);
     self->library.read_support_format_raw(self->archive);
-    self->library.read_support_format_empty(self->archive);
     TPK_TRY(start(self, error));
     struct archive_entry *entry = NULL;
     const int result = self->library.read_next_header(self->archive, &entry);
-    self->is_empty = result == ARCHIVE_EOF;
-    return result >= ARCHIVE_OK ? TPK_OK : fail(self, error);
+    return result == ARCHIVE_OK ? TPK_OK : fail(self, error);
 }
 
 tpk_status tpk_tar_open(tpk_input *below, tpk_decoder **decoder, tpk_error *error)

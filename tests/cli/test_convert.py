@@ -10,6 +10,7 @@ import signal
 import subprocess
 import tarfile
 import time
+import zlib
 from pathlib import Path
 
 import pytest
@@ -48,6 +49,7 @@ def test_the_closing_line(convert, app):
     assert re.fullmatch(r"tpk-convert: app\.tpk: [\d.]+ KiB -> [\d.]+ KiB, [\d.]+x smaller, "
                         r"[\d.]+ s; not packed: notes\?\.txt\n", convert(app).stderr)
     assert convert(app, "-qf").stderr == ""
+    assert re.search(r"a slice of .*KiB -> .*B, [\d.]+ s", convert(app, "-f", "--warp", 0).stderr)
 
 
 def zstd(data):
@@ -147,9 +149,12 @@ def test_a_failed_write_changes_nothing(convert, app, options, replacing):
 @pytest.mark.parametrize("number, format", [
     (signal.SIGINT, "tpk"), (signal.SIGINT, "accelsim"), (signal.SIGTERM, "accelsim"),
     (signal.SIGHUP, "csv"), (signal.SIGKILL, "tpk")])
-def test_a_signal_leaves_nothing(convert, generate, number, format):
-    data = generate("-o", "-", "--to", "proto", "--kernels", 9, "--size", "4M", binary=True).stdout
-    with subprocess.Popen([convert.path, "-", "--to", format, "-o", "out"], stdin=subprocess.PIPE,
+@pytest.mark.parametrize("source, kernels", [("proto", 9), ("grouped", 1), ("raw", 1)])
+def test_a_signal_leaves_nothing(convert, generate, number, format, source, kernels):
+    data = generate("-o", "-", "--to", source, "--kernels", kernels, "--size", "4M",
+                    binary=True).stdout
+    command = [convert.path, "-", "--to", format, "-o", "out", "-j", "3"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE,
                           preexec_fn=lambda: [signal.signal(n, signal.SIG_DFL)
                                               for n in (signal.SIGINT, signal.SIGHUP)]) as process:
         process.stdin.write(data[:-100])  # more than a pipe holds, so the command is at work
@@ -183,6 +188,16 @@ def test_salvage_keeps_whole_instructions_and_true_counts(convert, dump, app):
     assert re.search(r"instruction 5 of warp 1 of block 3,0,0 in kernel 2; dropped", message)
     assert dump("app.tpk", "--kernel", 2, "--format", "text").stdout == \
         text[:warp] + "insts = 5\n" + "".join(whole) + "\n#END_TB\n"
+
+
+@pytest.mark.parametrize("pack, decoder", [(gzip.compress, lambda: zlib.decompressobj(31)),
+                                           (lzma.compress, lzma.LZMADecompressor)])
+def test_salvage_reaches_the_last_byte_of_cut_compressed_data(dump, pack, decoder):
+    data = pack(ROWS.encode())
+    cut = data[:len(data) // 9]
+    text = decoder().decompress(cut).decode()
+    assert dump("-", "--salvage", "--format", "text", input=cut).stdout == \
+        text[:text.rindex("\n") + 1]
 
 
 def test_salvage_of_a_whole_trace_changes_nothing(convert, app):
