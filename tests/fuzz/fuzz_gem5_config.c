@@ -5,15 +5,6 @@
 #include "job.h"
 #include "support/fuzzing.h"
 
-static tpk_status discard(void *context, const void *text, size_t size, tpk_error *error)
-{
-    (void)context;
-    (void)text;
-    (void)size;
-    (void)error;
-    return TPK_OK;
-}
-
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     static const char packets[] = "r,0,64,0\nw,60,8,0\nw,65536,64,0\nr,131072,4,500\n"
@@ -21,8 +12,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     fuzz_file config = fuzz_file_open(data, size);
     fuzz_file trace = fuzz_file_open((const uint8_t *)packets, strlen(packets));
     const struct sim_setting setting = {"gem5-config", config.path};
-    const struct sim_job job = {
-        .input = trace.path, .settings = &setting, .setting_count = 1, .print = discard};
+    const struct sim_job job = {.input = trace.path, .settings = &setting, .setting_count = 1};
     tpk_error error = {0};
     if (sim_simulate(&job, &error) != TPK_OK && error.message[0] == '\0') {
         abort();
