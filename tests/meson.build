@@ -46,6 +46,7 @@ endforeach
 executable('generate', 'bench/generator/main.c', 'bench/generator/program.c',
   'bench/generator/text.c', 'bench/generator/warp.c', dependencies: tracepack_dep)
 executable('generate_gem5', 'bench/generate_gem5.c', dependencies: support_dep)
+executable('invent', 'invent_main.c', 'property/invent.c', dependencies: support_dep)
 foreach source : found['benchmarks']
   executable(fs.stem(source), source, dependencies: support_dep)
 endforeach

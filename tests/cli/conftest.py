@@ -51,6 +51,7 @@ dump = command_fixture("dump", "cmd/tpk-dump")
 analyze = command_fixture("analyze", "cmd/tpk-analyze")
 sim = command_fixture("sim", "cmd/tpk-sim")
 generate = command_fixture("generate", "tests/generate")
+invent = command_fixture("invent", "tests/invent")
 
 
 @pytest.fixture(autouse=True)
