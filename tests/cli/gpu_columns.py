@@ -171,7 +171,8 @@ class Warp:
         numbers = []
         for _ in lanes[kind == 5:]:
             self.bits, number = divmod(self.bits, 1 << width)
-            numbers.append((number if kind == 4 or ascends else unzigzag(number)) << (parameter >> 2))
+            number = number if kind == 4 or ascends else unzigzag(number)
+            numbers.append(number << (parameter >> 2))
         return numbers if kind == 4 else accumulate(numbers, initial=0)
 
     def read_steps(self, first, count):
@@ -279,10 +280,11 @@ def read_records(data):
         while left > 0:
             offset, frame = next(ahead)
             assert frame.kind == Frame.PAGE
-            distances = columns(frame, 1)[0]
-            seeds = list(accumulate(iter(lambda: distances.distance() if distances else None, None)))
+            column, distances = *columns(frame, 1), []
+            while column:
+                distances.append(column.distance())
             yield from reader.read_page(columns_of(frames[offset - frame.repeats], 9), frame.count,
-                                        seeds)
+                                        accumulate(distances))
             left -= frame.count
 
     ahead = walk()

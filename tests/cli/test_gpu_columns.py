@@ -72,4 +72,5 @@ def test_the_index_lists_the_frames():
         for offset, frame in frames.items()
         if frame.kind not in (Frame.HEADER, Frame.PAGE, Frame.END)]
     # 4,200 blocks of 32 warps, and a chunk takes 131,072 warps.
-    assert [entry[2:] for entry in index if entry[0] == 2 * Frame.CHUNK] == [(0, 4095), (4096, 4199)]
+    keys = [entry[2:] for entry in index if entry[0] == 2 * Frame.CHUNK]
+    assert keys == [(0, 4095), (4096, 4199)]
