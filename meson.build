@@ -33,8 +33,8 @@ zstd_dep = dependency('libzstd')
 nanopb_dep = cc.find_library('protobuf-nanopb')
 csv_dep = cc.find_library('csv')
 xxhash_headers = dependency('libxxhash').partial_dependency(compile_args: true, includes: true)
-# Loaded when first needed: it brings many libraries with it, and small traces would wait for them.
-archive_headers = dependency('libarchive').partial_dependency(compile_args: true, includes: true)
+# Static: the shared one brings a dozen libraries with it, and small traces would wait for them.
+archive_dep = cc.find_library('archive', static: true, has_headers: 'archive.h')
 
 subdir('schema')
 subdir('lib')

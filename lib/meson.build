@@ -6,7 +6,7 @@ foreach part : ['util', 'io', 'codec', 'gpu', 'threads', 'analysis', 'formats/ac
   subdir(part)
 endforeach
 
-library_dependencies = linked_dependencies + [nanopb_dep, xxhash_headers, archive_headers]
+library_dependencies = linked_dependencies + [nanopb_dep, xxhash_headers, archive_dep]
 library_includes = include_directories('include', '.')
 libtracepack = static_library('tracepack', library_sources, schema_sources,
   include_directories: [library_includes, schema_includes],

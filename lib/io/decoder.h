@@ -12,16 +12,18 @@ typedef struct tpk_decoder {
     void (*close)(struct tpk_decoder *decoder);
 } tpk_decoder;
 
-/* `below` stays the caller's and outlives the decoder, which is set for closing even on failure. */
-typedef tpk_status tpk_decoder_opener(tpk_input *below, tpk_decoder **decoder, tpk_error *error);
+/* A compression or archive format. Its own library says whether some data is in it. */
+typedef struct tpk_wrapping {
+    bool (*recognize)(tpk_bytes head);
+    /* `below` stays the caller's and outlives the decoder, which is set for closing even on
+     * failure. */
+    tpk_status (*open)(tpk_input *below, tpk_decoder **decoder, tpk_error *error);
+} tpk_wrapping;
 
-tpk_decoder_opener tpk_gzip_open;
-tpk_decoder_opener tpk_xz_open;
-tpk_decoder_opener tpk_zstd_open;
-tpk_decoder_opener tpk_bzip2_open;
+extern const tpk_wrapping tpk_gzip, tpk_xz, tpk_zstd, tpk_bzip2;
 
-/* Reads the member that tpk_tar_next() has moved to. */
-tpk_decoder_opener tpk_tar_open;
+/* Its decoder reads the member that tpk_tar_next() has moved to. */
+extern const tpk_wrapping tpk_tar;
 
 /* Moves to the next regular file, or returns TPK_END. `*path` lasts until the next call. */
 TPK_MUST_USE tpk_status tpk_tar_next(tpk_decoder *tar, const char **path, uint64_t *size,

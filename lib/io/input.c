@@ -104,33 +104,13 @@ static tpk_status read_head(tpk_input *input, tpk_error *error)
     return input->head_size == 0 ? tpk_input_failure(input, error) : TPK_OK;
 }
 
-#define SIGNATURE(offset, magic, opener)         \
-    {                                            \
-        offset, magic, sizeof(magic) - 1, opener \
-    }
-
-static const struct {
-    size_t offset;
-    const char *magic;
-    size_t size;
-    tpk_decoder_opener *open;
-} signatures[] = {
-    SIGNATURE(0, "\x1f\x8b\x08", tpk_gzip_open),
-    SIGNATURE(0, "\3757zXZ\0", tpk_xz_open),
-    SIGNATURE(0, "\x28\xb5\x2f\xfd", tpk_zstd_open),
-    SIGNATURE(0, "\x50\x2a\x4d\x18", tpk_zstd_open), /* as pzstd starts */
-    SIGNATURE(4, "1AY&SY", tpk_bzip2_open),
-    SIGNATURE(257, "ustar\0", tpk_tar_open),
-    SIGNATURE(257, "ustar  \0", tpk_tar_open),
-};
-
-static tpk_decoder_opener *find_decoder(const tpk_input *input)
+static const tpk_wrapping *find_wrapping(const tpk_input *input)
 {
-    for (size_t i = 0; i < TPK_COUNT_OF(signatures); i++) {
-        const size_t offset = signatures[i].offset;
-        if (input->head_size >= offset + signatures[i].size &&
-            memcmp(input->head + offset, signatures[i].magic, signatures[i].size) == 0) {
-            return signatures[i].open;
+    static const tpk_wrapping *const wrappings[] = {&tpk_xz, &tpk_zstd, &tpk_gzip, &tpk_bzip2,
+                                                    &tpk_tar};
+    for (size_t i = 0; i < TPK_COUNT_OF(wrappings); i++) {
+        if (wrappings[i]->recognize(tpk_input_head(input))) {
+            return wrappings[i];
         }
     }
     return NULL;
@@ -142,8 +122,8 @@ static tpk_status unwrap(tpk_input **input, tpk_error *error)
     for (unsigned layers = 0; layers < MAX_LAYERS; layers++) {
         tpk_input *below = *input;
         TPK_TRY(read_head(below, error));
-        tpk_decoder_opener *open_decoder = find_decoder(below);
-        if (open_decoder == NULL) {
+        const tpk_wrapping *wrapping = find_wrapping(below);
+        if (wrapping == NULL) {
             return TPK_OK;
         }
         tpk_input *layer = create(below->name);
@@ -152,8 +132,8 @@ static tpk_status unwrap(tpk_input **input, tpk_error *error)
         }
         layer->below = below;
         *input = layer;
-        TPK_TRY(open_decoder(below, &layer->decoder, error));
-        if (open_decoder == tpk_tar_open) {
+        TPK_TRY(wrapping->open(below, &layer->decoder, error));
+        if (wrapping == &tpk_tar) {
             layer->kind = TPK_INPUT_ARCHIVE;
             layer->ended = true;
             return TPK_OK;

@@ -1,9 +1,8 @@
-linked_dependencies += [dependency('zlib'), dependency('liblzma')]
+linked_dependencies += [dependency('zlib'), dependency('liblzma'), cc.find_library('bz2')]
 library_sources += files(
   'decompress.c',
   'destination.c',
   'input.c',
-  'libarchive.c',
   'order.c',
   'output.c',
   'reader.c',
@@ -11,7 +10,7 @@ library_sources += files(
   'selector.c',
   'spool.c',
   'table.c',
+  'tar.c',
   'temp.c',
-  'unarchive.c',
   'writer.c',
 )

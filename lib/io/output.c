@@ -2,16 +2,16 @@
 #include <tracepack/output.h>
 
 #include "io/destination.h"
-#include "io/libarchive.h"
 #include "io/temp.h"
 #include "util/buffer.h"
 #include "util/error.h"
+#include <archive.h>
+#include <archive_entry.h>
 #include <stdlib.h>
 
 enum { BUFFER_SIZE = 1 << 16 };
 
 typedef struct compressor {
-    tpk_libarchive library;
     struct archive *archive;
     tpk_destination *destination; /* NULL once the output is abandoned */
     tpk_error write_error;
@@ -46,8 +46,9 @@ static tpk_status check_compressor(const tpk_output *output, bool succeeded, tpk
         return error->status;
     }
     if (!succeeded) {
+        const char *cause = archive_error_string(self->archive);
         return tpk_fail(error, TPK_ERROR_IO, "%s: cannot compress: %s", output->destination.name,
-                        tpk_libarchive_cause(&self->library, self->archive));
+                        cause != NULL ? cause : "no cause given");
     }
     return TPK_OK;
 }
@@ -63,24 +64,23 @@ static tpk_status start_compressor(tpk_output *output, const char *method, tpk_e
         return tpk_fail_memory(error);
     }
     self->destination = &output->destination;
-    const tpk_libarchive *library = &self->library;
-    TPK_TRY(tpk_libarchive_load(&self->library, output->destination.name, error));
-    struct archive *archive = self->archive = library->write_new();
-    struct archive_entry *entry = archive != NULL ? library->entry_new() : NULL;
+    struct archive *archive = self->archive = archive_write_new();
+    struct archive_entry *entry = archive != NULL ? archive_entry_new() : NULL;
     if (entry == NULL) {
         return tpk_fail_memory(error);
     }
-    library->entry_set_filetype(entry, AE_IFREG);
+    archive_entry_set_filetype(entry, AE_IFREG);
     /* Accel-Sim's own level; and no time stamp, so that equal content gives equal files. */
     const char *options = is_xz ? "compression-level=1" : "!timestamp";
     const bool started =
-        library->write_add_filter_by_name(archive, method) == ARCHIVE_OK &&
-        library->write_set_format_raw(archive) == ARCHIVE_OK &&
-        library->write_set_options(archive, options) == ARCHIVE_OK &&
-        library->write_set_bytes_in_last_block(archive, 1) == ARCHIVE_OK &&
-        library->write_open(archive, self, NULL, store_compressed, NULL) == ARCHIVE_OK &&
-        library->write_header(archive, entry) == ARCHIVE_OK;
-    library->entry_free(entry);
+        (is_xz ? archive_write_add_filter_xz : archive_write_add_filter_gzip)(archive) ==
+            ARCHIVE_OK &&
+        archive_write_set_format_raw(archive) == ARCHIVE_OK &&
+        archive_write_set_options(archive, options) == ARCHIVE_OK &&
+        archive_write_set_bytes_in_last_block(archive, 1) == ARCHIVE_OK &&
+        archive_write_open(archive, self, NULL, store_compressed, NULL) == ARCHIVE_OK &&
+        archive_write_header(archive, entry) == ARCHIVE_OK;
+    archive_entry_free(entry);
     return check_compressor(output, started, error);
 }
 
@@ -89,7 +89,7 @@ static void free_buffers(tpk_output *output)
     compressor *self = output->compressor;
     if (self != NULL && self->archive != NULL) {
         self->destination = NULL;
-        self->library.write_free(self->archive);
+        archive_write_free(self->archive);
     }
     free(self);
     output->compressor = NULL;
@@ -139,7 +139,7 @@ static tpk_status store(tpk_output *output, const void *data, size_t size, tpk_e
     }
     for (size_t done = 0; done < size;) {
         const la_ssize_t put =
-            self->library.write_data(self->archive, (const char *)data + done, size - done);
+            archive_write_data(self->archive, (const char *)data + done, size - done);
         TPK_TRY(check_compressor(output, put > 0, error));
         done += (size_t)put;
     }
@@ -193,7 +193,7 @@ static tpk_status end_content(tpk_output *output, tpk_error *error)
     TPK_TRY(store_buffer(output, error));
     const compressor *self = output->compressor;
     if (self != NULL) {
-        const bool closed = self->library.write_close(self->archive) == ARCHIVE_OK;
+        const bool closed = archive_write_close(self->archive) == ARCHIVE_OK;
         TPK_TRY(check_compressor(output, closed, error));
     }
     free_buffers(output);

@@ -1,8 +1,9 @@
-/* bzip2 and tar, through libarchive. */
+/* tar, through libarchive. */
 #include "io/decoder.h"
 
-#include "io/libarchive.h"
 #include "util/error.h"
+#include <archive.h>
+#include <archive_entry.h>
 #include <inttypes.h>
 #include <stdlib.h>
 
@@ -11,10 +12,8 @@ enum { BLOCK_SIZE = 1 << 16 };
 typedef struct archive_decoder {
     tpk_decoder base;
     tpk_input *below;
-    tpk_libarchive library;
     struct archive *archive;
-    const char *what; /* for messages */
-    bool ran_out;     /* libarchive asked for more than there is */
+    bool ran_out; /* libarchive asked for more than there is */
     uint64_t offset;
     tpk_error below_error;
     uint8_t block[BLOCK_SIZE];
@@ -43,12 +42,13 @@ static tpk_status fail(const archive_decoder *self, tpk_error *error)
     }
     if (self->ran_out) {
         return tpk_fail(error, TPK_ERROR_INPUT,
-                        "%s: the file is truncated: its %s data breaks off at byte %" PRIu64, name,
-                        self->what, self->offset);
+                        "%s: the file is truncated: its tar data breaks off at byte %" PRIu64, name,
+                        self->offset);
     }
+    const char *cause = archive_error_string(self->archive);
     return tpk_fail(error, TPK_ERROR_INPUT,
-                    "%s: the %s data is damaged before byte %" PRIu64 ": %s", name, self->what,
-                    self->offset, tpk_libarchive_cause(&self->library, self->archive));
+                    "%s: the tar data is damaged before byte %" PRIu64 ": %s", name, self->offset,
+                    cause != NULL ? cause : "no cause given");
 }
 
 static tpk_status read_data(tpk_decoder *decoder, void *data, size_t capacity, size_t *size,
@@ -57,7 +57,7 @@ static tpk_status read_data(tpk_decoder *decoder, void *data, size_t capacity, s
     const archive_decoder *self = (archive_decoder *)decoder;
     /* A call that fails loses what it had copied, so each asks for one of libarchive's blocks. */
     const size_t wanted = capacity < BLOCK_SIZE ? capacity : BLOCK_SIZE;
-    const la_ssize_t got = self->library.read_data(self->archive, data, wanted);
+    const la_ssize_t got = archive_read_data(self->archive, data, wanted);
     if (got < 0) {
         return fail(self, error);
     }
@@ -68,14 +68,21 @@ static tpk_status read_data(tpk_decoder *decoder, void *data, size_t capacity, s
 static void close_decoder(tpk_decoder *decoder)
 {
     archive_decoder *self = (archive_decoder *)decoder;
-    if (self->archive != NULL) {
-        self->library.read_free(self->archive);
-    }
+    archive_read_free(self->archive);
     free(self);
 }
 
-static tpk_status create(tpk_input *below, const char *what, tpk_decoder **decoder,
-                         tpk_error *error)
+static bool is_tar(tpk_bytes head)
+{
+    struct archive *archive = archive_read_new();
+    const bool accepted = archive != NULL &&
+                          archive_read_support_format_tar(archive) == ARCHIVE_OK &&
+                          archive_read_open_memory(archive, head.data, head.size) == ARCHIVE_OK;
+    archive_read_free(archive);
+    return accepted;
+}
+
+static tpk_status open_tar(tpk_input *below, tpk_decoder **decoder, tpk_error *error)
 {
     archive_decoder *self = calloc(1, sizeof *self);
     if (self == NULL) {
@@ -83,38 +90,16 @@ static tpk_status create(tpk_input *below, const char *what, tpk_decoder **decod
     }
     self->base = (tpk_decoder){read_data, close_decoder};
     self->below = below;
-    self->what = what;
     *decoder = &self->base;
-    TPK_TRY(tpk_libarchive_load(&self->library, tpk_input_name(below), error));
-    self->archive = self->library.read_new();
-    return self->archive != NULL ? TPK_OK : tpk_fail_memory(error);
-}
-
-static tpk_status start(archive_decoder *self, tpk_error *error)
-{
-    const int result = self->library.read_open(self->archive, self, NULL, read_below, NULL);
+    self->archive = archive_read_new();
+    if (self->archive == NULL || archive_read_support_format_tar(self->archive) != ARCHIVE_OK) {
+        return tpk_fail_memory(error);
+    }
+    const int result = archive_read_open(self->archive, self, NULL, read_below, NULL);
     return result == ARCHIVE_OK ? TPK_OK : fail(self, error);
 }
 
-tpk_status tpk_bzip2_open(tpk_input *below, tpk_decoder **decoder, tpk_error *error)
-{
-    TPK_TRY(create(below, "bzip2", decoder, error));
-    archive_decoder *self = (archive_decoder *)*decoder;
-    self->library.read_support_filter_bzip2(self->archive);
-    self->library.read_support_format_raw(self->archive);
-    TPK_TRY(start(self, error));
-    struct archive_entry *entry = NULL;
-    const int result = self->library.read_next_header(self->archive, &entry);
-    return result == ARCHIVE_OK ? TPK_OK : fail(self, error);
-}
-
-tpk_status tpk_tar_open(tpk_input *below, tpk_decoder **decoder, tpk_error *error)
-{
-    TPK_TRY(create(below, "tar", decoder, error));
-    archive_decoder *self = (archive_decoder *)*decoder;
-    self->library.read_support_format_tar(self->archive);
-    return start(self, error);
-}
+const tpk_wrapping tpk_tar = {is_tar, open_tar};
 
 /* A compressed archive's checksum comes after the archive's own end. */
 static tpk_status read_to_the_end(archive_decoder *self, tpk_error *error)
@@ -129,20 +114,19 @@ static tpk_status read_to_the_end(archive_decoder *self, tpk_error *error)
 tpk_status tpk_tar_next(tpk_decoder *tar, const char **path, uint64_t *size, tpk_error *error)
 {
     archive_decoder *self = (archive_decoder *)tar;
-    const tpk_libarchive *library = &self->library;
     for (;;) {
         struct archive_entry *entry = NULL;
-        const int result = library->read_next_header(self->archive, &entry);
+        const int result = archive_read_next_header(self->archive, &entry);
         if (result == ARCHIVE_EOF) {
             return read_to_the_end(self, error);
         }
         if (result != ARCHIVE_OK && result != ARCHIVE_WARN) {
             return fail(self, error);
         }
-        *path = library->entry_pathname(entry);
-        *size = (uint64_t)library->entry_size(entry);
-        if (*path != NULL && library->entry_filetype(entry) == AE_IFREG &&
-            library->entry_hardlink(entry) == NULL) {
+        *path = archive_entry_pathname(entry);
+        *size = (uint64_t)archive_entry_size(entry);
+        if (*path != NULL && archive_entry_filetype(entry) == AE_IFREG &&
+            archive_entry_hardlink(entry) == NULL) {
             return TPK_OK;
         }
     }
