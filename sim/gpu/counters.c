@@ -137,11 +137,13 @@ static void register_dram(struct stats_registry *stats, const struct gpu_counter
     stats_scalar(stats, "reads", &counters->dram_reads, "Count", "32-byte sectors read");
     stats_scalar(stats, "writes", &counters->dram_writes, "Count",
                  "32-byte sectors written when L2 evicted them");
+    stats_scalar(stats, "transfers", &counters->dram_transfers, "Count",
+                 "Reads and writes again, counted when they cross the bus, not when L2 asks");
     stats_scalar(stats, "rowHits", &counters->dram_row_hits, "Count",
                  "Reads and writes that found their row open");
-    stats_formula(stats, "rowHitRate", "rowHits / (reads + writes)", "Ratio",
+    stats_formula(stats, "rowHitRate", "rowHits / transfers", "Ratio",
                   "Share of reads and writes that found their row open");
-    stats_formula(stats, "bandwidth", "32 * (reads + writes) / gpu.seconds", "(Byte/Second)",
+    stats_formula(stats, "bandwidth", "32 * transfers / gpu.seconds", "(Byte/Second)",
                   "Bytes read and written per simulated second");
     stats_constant(stats, "peakBandwidth", peak, "(Byte/Second)", "What the buses could carry");
 }

@@ -71,6 +71,7 @@ struct gpu_counters {
 
     uint64_t dram_reads; /* in sectors */
     uint64_t dram_writes;
+    uint64_t dram_transfers;
     uint64_t dram_row_hits;
     struct stats_distribution load_latency;
 

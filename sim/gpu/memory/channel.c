@@ -141,14 +141,14 @@ TPK_INLINE void complete(gpu_memory *memory, gpu_channel *channel,
     if (TPK_UNLIKELY(memory->tally->logs)) {
         log_command(memory, channel, request, now);
     }
+    /* In sectors, like the writes: all but the first find the row open. */
+    const uint32_t sectors = request->write ? request->bursts / memory->bursts_per_sector : 1;
+    memory->tally->counters.dram_transfers += sectors;
+    memory->tally->counters.dram_row_hits += sectors - !request->row_hit;
     if (request->write) {
-        /* In sectors, like the writes: all but the first find the row open. */
-        memory->tally->counters.dram_row_hits +=
-            request->bursts / memory->bursts_per_sector - !request->row_hit;
         memory->in_flight--;
         return;
     }
-    memory->tally->counters.dram_row_hits += request->row_hit;
     gpu_transfer_ring *fills = &channel->slices[request->token >> TOKEN_SLICE].fills;
     *gpu_ring_at(memory, fills, fills->tail++) = (gpu_transfer){
         .time = gpu_fine(core_cycle_from(memory, done->time)) + memory->l2_period,
