@@ -150,8 +150,7 @@ static size_t snapshot_size(const struct sim_recorder *recorder)
 /* What has happened since `earlier`. */
 static const double *since(struct sim_recorder *recorder, const double *earlier)
 {
-    memset(recorder->difference, 0, snapshot_size(recorder));
-    stats_accumulate(recorder->session->run.stats, recorder->difference, earlier, recorder->now);
+    stats_subtract(recorder->session->run.stats, recorder->difference, earlier, recorder->now);
     return recorder->difference;
 }
 
@@ -162,7 +161,7 @@ static struct stats_cell partial_cell(const struct sim_recorder *recorder)
 
 static const char *kernel_name(const struct sim_recorder *recorder)
 {
-    return stats_results_name(&recorder->results, recorder->kernel.name);
+    return stats_results_name(&recorder->results, recorder->kernel.name)->full;
 }
 
 static void add_row(struct sim_recorder *recorder, enum sim_rows rows,
@@ -260,8 +259,7 @@ void sim_recorder_end_kernel(struct sim_recorder *recorder)
     };
     add_row(recorder, SIM_ROWS_KERNELS, cells, own);
     if (recorder->keeps_kernels) {
-        stats_results_add_kernel(&recorder->results, kernel, own, recorder->at_last_kernel,
-                                 recorder->now);
+        stats_results_add_kernel(&recorder->results, kernel, own);
     }
     if (recorder->accelsim != NULL && !sim_recorder_failed(recorder)) {
         stats_accelsim_kernel(recorder->accelsim, kernel, kernel_name(recorder), own, recorder->now,
@@ -298,7 +296,7 @@ static void add_instructions(struct sim_recorder *recorder)
         char pc[STATS_NAME_SIZE];
         (void)snprintf(pc, sizeof pc, "0x%04" PRIx64, row->pc);
         const struct stats_cell cells[] = {
-            {.text = stats_results_name(&recorder->results, row->name)},
+            {.text = stats_results_name(&recorder->results, row->name)->full},
             {.text = pc},
             {.text = row->opcode},
             partial_cell(recorder),

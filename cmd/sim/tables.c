@@ -7,7 +7,7 @@
 #include <math.h>
 #include <stdio.h>
 
-enum { NAME_WIDTH = 36, MAX_PREFIX = 5, OPCODE_WIDTH = 28, BAR_WIDTH = 40, MAX_COLUMNS = 32 };
+enum { SCREENFUL = 12, OPCODE_WIDTH = 40, BAR_WIDTH = 40, MAX_COLUMNS = 32 };
 
 /* The parts of a summary that get a table each. */
 enum part { TIMING, MEMORY, STALLS };
@@ -68,25 +68,9 @@ static void add_value(page *self, double value, enum stats_style style)
     tpk_put_byte(cell, '\0');
 }
 
-/* Cuts UTF-8 text between characters. */
-static void add_clipped(page *self, const char *text, size_t most)
+static void add_name(page *self, const struct stats_results *results, size_t place)
 {
-    size_t size = strnlen(text, most + 1);
-    const char *mark = size > most ? "..." : "";
-    size = size > most ? most - strlen(mark) : size;
-    while (((unsigned char)text[size] & 0xc0) == 0x80) {
-        size--;
-    }
-    cli_table_add(&self->table, "%.*s%s", (int)size, text, mark);
-}
-
-/* A long name is shown from the function's own name on, since namespaces tell little. */
-static void add_name(page *self, const char *name)
-{
-    const char *function = (const char *)stats_function_name(name).data;
-    const bool skips = strlen(name) > NAME_WIDTH && function - name > MAX_PREFIX;
-    tpk_put_text(&self->table.cells, skips ? "..." : "");
-    add_clipped(self, skips ? function : name, skips ? NAME_WIDTH - strlen("...") : NAME_WIDTH);
+    cli_table_add(&self->table, "%s", stats_results_name(results, place)->label);
 }
 
 static double stall_total(const struct stats_summarizer *summarizer, const double *summary)
@@ -146,12 +130,11 @@ static void put_partial(page *self, const struct stats_origin *origin)
     }
 }
 
-/* The first table has the names. Without kernels, there is only the total. */
-static void put_kernels(page *self, const struct stats_results *results, enum part part,
-                        const double *total)
+/* The first `count` kernels and the total. The first table has the names. */
+static void put_kernels(page *self, const struct stats_results *results, size_t count,
+                        enum part part, const double *total)
 {
     const struct stats_kernel *kernels = STATS_ITEMS(struct stats_kernel, results->kernels);
-    const size_t count = STATS_ITEM_COUNT(struct stats_kernel, results->kernels);
     const bool named = part == TIMING && count > 0;
     add_column(self, 'r', count > 0 ? "Kernel" : "");
     add_columns(self, part);
@@ -162,7 +145,7 @@ static void put_kernels(page *self, const struct stats_results *results, enum pa
         cli_table_add(&self->table, "%" PRIu64, kernels[i].id);
         add_cells(self, part, kernels[i].summary);
         if (named) {
-            add_name(self, stats_results_name(results, kernels[i].name));
+            add_name(self, results, kernels[i].name);
         }
     }
     cli_table_add(&self->table, "Total");
@@ -250,8 +233,8 @@ static void put_instructions(page *self, const struct stats_results *results, si
             add_value(self, (double)row->counters[shown[i]], STATS_STYLE_COUNT);
         }
         cli_table_add(&self->table, "0x%04" PRIx64, row->pc);
-        add_clipped(self, row->opcode, OPCODE_WIDTH);
-        add_name(self, stats_results_name(results, row->name));
+        cli_table_add(&self->table, "%.*s", OPCODE_WIDTH, row->opcode);
+        add_name(self, results, row->name);
     }
     end_table(self, "Costliest instructions");
 }
@@ -262,13 +245,18 @@ void put_run_tables(tpk_buffer *text, bool colour, const struct stats_results *r
     double total[STATS_MAX_SUMMARY];
     stats_summarize(self.summarizer, results->total, total);
     const double all_cycles = stall_total(self.summarizer, total);
+    const size_t kernels = STATS_ITEM_COUNT(struct stats_kernel, results->kernels);
 
     put_heading(&self, results->origin);
-    put_kernels(&self, results, TIMING, total);
-    put_kernels(&self, results, MEMORY, total);
-    if (STATS_ITEM_COUNT(struct stats_kernel, results->kernels) > 1) {
-        put_kernels(&self, results, STALLS, total);
+    put_kernels(&self, results, kernels, TIMING, total);
+    if (kernels > 1) {
+        put_kernels(&self, results, kernels, STALLS, total);
     }
+    /* After long tables, the totals come again where the reader is looking. */
+    if (kernels > SCREENFUL) {
+        put_kernels(&self, results, 0, TIMING, total);
+    }
+    put_kernels(&self, results, kernels > SCREENFUL ? 0 : kernels, MEMORY, total);
     if (STATS_ITEM_COUNT(struct stats_stream, results->streams) > 1) {
         put_streams(&self, results, TIMING);
         put_streams(&self, results, MEMORY);

@@ -95,9 +95,19 @@ static const struct level levels[] = {
 /* The order of struct gpu_unit_counters. */
 enum { ACCESSES, MISSES, PENDING_HITS, RESERVATION_FAILS, UNIT_COLUMNS };
 
+enum { LINE_ROOM = 256 };
+
+/* The lines of SMs and slices are most of the output, and a small kernel changes few of them. */
+struct unit_line {
+    double sum; /* of the counters that it shows */
+    size_t size;
+    char text[LINE_ROOM];
+};
+
 struct stats_accelsim {
     const struct stats_entry *entries[SOURCES];
     double start_seconds;
+    struct unit_line unit_lines[]; /* of L1, then of L2 */
 };
 
 static double host_seconds(void)
@@ -109,7 +119,9 @@ static double host_seconds(void)
 
 struct stats_accelsim *stats_accelsim_create(const struct stats_registry *registry)
 {
-    struct stats_accelsim *printer = malloc(sizeof *printer);
+    const size_t units = stats_find(registry, paths[L1_UNITS])->spec.length +
+                         stats_find(registry, paths[L2_UNITS])->spec.length;
+    struct stats_accelsim *printer = calloc(1, sizeof *printer + units * sizeof(struct unit_line));
     if (printer != NULL) {
         for (size_t i = 0; i < SOURCES; i++) {
             printer->entries[i] = stats_find(registry, paths[i]);
@@ -132,23 +144,40 @@ static inline void put_count(tpk_buffer *text, const char *before, double value)
     tpk_put_decimal(text, (uint64_t)value);
 }
 
-static void put_ratio(tpk_buffer *text, double part, double whole, unsigned decimals)
+static inline char *print_text(char *at, const char *text)
 {
-    stats_put_fixed(text, whole > 0 ? part / whole : 0, decimals);
+    return mempcpy(at, text, strlen(text));
+}
+
+static inline char *print_count(char *at, const char *before, double value)
+{
+    return tpk_print_decimal(print_text(at, before), (uint64_t)(int64_t)value);
+}
+
+static char *print_unit(char *at, const char *name, size_t number, const double *counts)
+{
+    at = tpk_print_decimal(print_text(at, name), number);
+    at = print_count(at, "]: Access = ", counts[ACCESSES]);
+    at = print_count(at, ", Miss = ", counts[MISSES]);
+    at = stats_print_fixed(print_text(at, ", Miss_rate = "),
+                           counts[ACCESSES] > 0 ? counts[MISSES] / counts[ACCESSES] : 0, 3);
+    at = print_count(at, ", Pending_hits = ", counts[PENDING_HITS]);
+    at = print_count(at, ", Reservation_fails = ", counts[RESERVATION_FAILS]);
+    return print_text(at, "\n");
 }
 
 static void put_units(const struct level *level, const double *units, size_t count,
-                      tpk_buffer *text)
+                      struct unit_line *kept, tpk_buffer *text)
 {
-    for (size_t i = 0; i < count; i++, units += UNIT_COLUMNS) {
-        put_count(text, level->unit, (double)i);
-        put_count(text, "]: Access = ", units[ACCESSES]);
-        put_count(text, ", Miss = ", units[MISSES]);
-        tpk_put_text(text, ", Miss_rate = ");
-        put_ratio(text, units[MISSES], units[ACCESSES], 3);
-        put_count(text, ", Pending_hits = ", units[PENDING_HITS]);
-        put_count(text, ", Reservation_fails = ", units[RESERVATION_FAILS]);
-        tpk_put_byte(text, '\n');
+    for (size_t i = 0; i < count; i++, kept++, units += UNIT_COLUMNS) {
+        /* Counters only grow, so their sum changes if any does. */
+        const double sum =
+            units[ACCESSES] + units[MISSES] + units[PENDING_HITS] + units[RESERVATION_FAILS];
+        if (kept->size == 0 || kept->sum != sum) {
+            kept->sum = sum;
+            kept->size = (size_t)(print_unit(kept->text, level->unit, i, units) - kept->text);
+        }
+        tpk_put_bytes(text, kept->text, kept->size);
     }
 }
 
@@ -179,7 +208,7 @@ static void put_totals(const struct level *level, const double *outcomes, const 
     put_total(level, "misses = ", sums[MISSES], text);
     tpk_put_text(text, level->total);
     tpk_put_text(text, "miss_rate = ");
-    put_ratio(text, sums[MISSES], sums[ACCESSES], 4);
+    stats_put_fixed(text, sums[ACCESSES] > 0 ? sums[MISSES] / sums[ACCESSES] : 0, 4);
     tpk_put_byte(text, '\n');
     put_total(level, "pending_hits = ", sums[PENDING_HITS], text);
     put_total(level, "reservation_fails = ", sums[RESERVATION_FAILS], text);
@@ -196,6 +225,9 @@ static void put_breakdown(const struct level *level, const double *outcomes, con
     };
     for (size_t type = 0; type < GPU_ACCESS_TYPES; type++, outcomes += GPU_OUTCOMES) {
         const bool is_read = type == GPU_GLOBAL_READ || type == GPU_LOCAL_READ;
+        char start[LINE_ROOM];
+        const size_t size =
+            (size_t)(print_text(print_text(start, level->breakdown), types[type]) - start);
         const struct stats_amount amounts[] = {
             {"][HIT] = ", outcomes[GPU_HIT]},
             {"][HIT_RESERVED] = ", outcomes[GPU_PENDING_HIT]},
@@ -206,8 +238,7 @@ static void put_breakdown(const struct level *level, const double *outcomes, con
             {"][TOTAL_ACCESS] = ", accesses_of(outcomes)},
         };
         for (size_t i = 0; i < TPK_COUNT_OF(amounts); i++) {
-            tpk_put_text(text, level->breakdown);
-            tpk_put_text(text, types[type]);
+            tpk_put_bytes(text, start, size);
             put_count(text, amounts[i].label, amounts[i].value);
             tpk_put_byte(text, '\n');
         }
@@ -234,11 +265,12 @@ static void put_rates(const struct stats_accelsim *printer, const double *totals
 
 void stats_accelsim_begin(const struct stats_origin *origin, tpk_buffer *text)
 {
-    tpk_put_format(text, "Tracepack %s in the format of Accel-Sim: %s on %s\n", tpk_version(),
-                   origin->trace, origin->configuration);
+    /* get_stats.py takes the simulator's name from the brackets. */
+    tpk_put_format(text, "Accel-Sim's format, printed by [build tracepack-%s]\n%s on %s\n",
+                   tpk_version(), origin->trace, origin->configuration);
 }
 
-void stats_accelsim_kernel(const struct stats_accelsim *printer, const struct stats_kernel *kernel,
+void stats_accelsim_kernel(struct stats_accelsim *printer, const struct stats_kernel *kernel,
                            const char *name, const double *own, const double *totals,
                            tpk_buffer *text)
 {
@@ -258,12 +290,14 @@ void stats_accelsim_kernel(const struct stats_accelsim *printer, const struct st
     tpk_put_text(text, "kernel_stream_id = ");
     tpk_put_decimal(text, kernel->stream);
     tpk_put_byte(text, '\n');
+    struct unit_line *unit_lines = printer->unit_lines;
     for (const struct level *level = levels; level < levels + TPK_COUNT_OF(levels); level++) {
         const double *outcomes = values_of(printer, level->outcomes, totals);
         const double *fails = values_of(printer, level->fails, totals);
         tpk_put_text(text, level->title);
-        put_units(level, values_of(printer, level->units, totals),
-                  printer->entries[level->units]->spec.length, text);
+        const size_t units = printer->entries[level->units]->spec.length;
+        put_units(level, values_of(printer, level->units, totals), units, unit_lines, text);
+        unit_lines += units;
         put_totals(level, outcomes, fails, text);
         put_breakdown(level, outcomes, fails, text);
     }

@@ -12,7 +12,7 @@ struct stats_accelsim *stats_accelsim_create(const struct stats_registry *regist
 void stats_accelsim_begin(const struct stats_origin *origin, tpk_buffer *text);
 
 /* `own` holds the kernel's share of the running totals. */
-void stats_accelsim_kernel(const struct stats_accelsim *printer, const struct stats_kernel *kernel,
+void stats_accelsim_kernel(struct stats_accelsim *printer, const struct stats_kernel *kernel,
                            const char *name, const double *own, const double *totals,
                            tpk_buffer *text);
 

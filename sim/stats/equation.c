@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_STEPS = 64, PUSH_NUMBER = 'n', PUSH_SUM = 's' };
+enum { MAX_STEPS = 64, MAX_DEPTH = 8, PUSH_NUMBER = 'n', PUSH_SUM = 's' };
 
 struct range {
     size_t first;
@@ -42,8 +42,9 @@ struct compiler {
 static bool emit(struct compiler *compiler, struct step step)
 {
     compiler->depth += step.operation == PUSH_NUMBER || step.operation == PUSH_SUM ? 1 : -1;
-    if (compiler->count == MAX_STEPS || compiler->depth < 1)
+    if (compiler->count == MAX_STEPS || compiler->depth < 1 || compiler->depth > MAX_DEPTH) {
         return false;
+    }
     compiler->steps[compiler->count++] = step;
     return true;
 }
@@ -51,12 +52,14 @@ static bool emit(struct compiler *compiler, struct step step)
 /* Narrows `range` to the subname in brackets, if one follows. */
 static bool read_subscript(struct compiler *compiler, const char *const *names, struct range *range)
 {
-    if (*compiler->next != '[')
+    if (*compiler->next != '[') {
         return true;
+    }
     const char *name = compiler->next + 1;
     size_t length = strcspn(name, "]");
-    if (name[length] != ']')
+    if (name[length] != ']') {
         return false;
+    }
     compiler->next = name + length + 1;
     for (size_t i = 0; names && i < range->count; i++) {
         if (strncmp(names[i], name, length) == 0 && names[i][length] == '\0') {
@@ -71,17 +74,20 @@ static bool read_statistic(struct compiler *compiler)
 {
     const char *name = compiler->next;
     while (isalnum((unsigned char)*compiler->next) || *compiler->next == '_' ||
-           *compiler->next == '.')
+           *compiler->next == '.') {
         compiler->next++;
+    }
 
     char path[STATS_NAME_SIZE];
     (void)snprintf(path, sizeof path, "%s.%.*s", compiler->group, (int)(compiler->next - name),
                    name);
     const struct stats_entry *entry = stats_find(compiler->registry, path);
-    if (!entry)
+    if (!entry) {
         entry = stats_find(compiler->registry, path + strlen(compiler->group) + 1);
-    if (!entry || entry->spec.kind == STATS_DISTRIBUTION)
+    }
+    if (!entry || entry->spec.kind == STATS_DISTRIBUTION) {
         return false;
+    }
 
     struct step step = {
         .operation = PUSH_SUM,
@@ -96,8 +102,9 @@ static bool read_statistic(struct compiler *compiler)
 
 static int precedence(char operation)
 {
-    if (operation == '*' || operation == '/')
+    if (operation == '*' || operation == '/') {
         return 2;
+    }
     return operation == '(' ? 0 : 1;
 }
 
@@ -105,11 +112,13 @@ static bool emit_waiting(struct compiler *compiler, int least_precedence)
 {
     while (compiler->waiting_count > 0) {
         char operation = compiler->waiting[compiler->waiting_count - 1];
-        if (precedence(operation) < least_precedence)
+        if (precedence(operation) < least_precedence) {
             break;
+        }
         compiler->waiting_count--;
-        if (!emit(compiler, (struct step){.operation = operation}))
+        if (!emit(compiler, (struct step){.operation = operation})) {
             return false;
+        }
     }
     return true;
 }
@@ -117,8 +126,9 @@ static bool emit_waiting(struct compiler *compiler, int least_precedence)
 static bool read_token(struct compiler *compiler)
 {
     char first = *compiler->next;
-    if (isalpha((unsigned char)first))
+    if (isalpha((unsigned char)first)) {
         return read_statistic(compiler);
+    }
     if (isdigit((unsigned char)first)) {
         char *end = NULL;
         double number = strtod(compiler->next, &end);
@@ -126,14 +136,18 @@ static bool read_token(struct compiler *compiler)
         return emit(compiler, (struct step){.operation = PUSH_NUMBER, .number = number});
     }
     compiler->next++;
-    if (first == ' ')
+    if (first == ' ') {
         return true;
-    if (first == ')')
+    }
+    if (first == ')') {
         return emit_waiting(compiler, 1) && compiler->waiting_count-- > 0;
-    if (!strchr("(+-*/", first) || compiler->waiting_count == MAX_STEPS)
+    }
+    if (!strchr("(+-*/", first) || compiler->waiting_count == MAX_STEPS) {
         return false;
-    if (first != '(' && !emit_waiting(compiler, precedence(first)))
+    }
+    if (first != '(' && !emit_waiting(compiler, precedence(first))) {
         return false;
+    }
     compiler->waiting[compiler->waiting_count++] = first;
     return true;
 }
@@ -142,11 +156,14 @@ struct stats_equation *stats_equation_compile(const struct stats_registry *regis
                                               const char *group, const char *text)
 {
     struct compiler compiler = {.registry = registry, .group = group, .next = text};
-    while (*compiler.next)
-        if (!read_token(&compiler))
+    while (*compiler.next) {
+        if (!read_token(&compiler)) {
             return NULL;
-    if (!emit_waiting(&compiler, 1) || compiler.waiting_count > 0 || compiler.depth != 1)
+        }
+    }
+    if (!emit_waiting(&compiler, 1) || compiler.waiting_count > 0 || compiler.depth != 1) {
         return NULL;
+    }
 
     size_t bytes = compiler.count * sizeof *compiler.steps;
     struct stats_equation *equation = malloc(sizeof *equation + bytes);
@@ -162,8 +179,9 @@ static double sum_of(const struct step *step, const double *snapshot)
     double sum = 0;
     for (size_t row = step->rows.first; row < step->rows.first + step->rows.count; row++) {
         const double *values = snapshot + step->offset + row * step->row_size + step->columns.first;
-        for (size_t column = 0; column < step->columns.count; column++)
+        for (size_t column = 0; column < step->columns.count; column++) {
             sum += values[column];
+        }
     }
     return sum;
 }
@@ -184,7 +202,7 @@ static double apply(char operation, double left, double right)
 
 double stats_equation_evaluate(const struct stats_equation *equation, const double *snapshot)
 {
-    double stack[MAX_STEPS] = {0};
+    double stack[MAX_DEPTH] = {0};
     size_t depth = 0;
     for (const struct step *step = equation->steps; step < equation->steps + equation->count;
          step++) {

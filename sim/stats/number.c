@@ -21,18 +21,6 @@ void stats_put_exact(tpk_buffer *text, double value, const char *missing)
 
 void stats_put_fixed(tpk_buffer *text, double value, unsigned decimals)
 {
-    uint64_t scale = 1;
-    for (unsigned i = 0; i < decimals; i++) {
-        scale *= 10;
-    }
-    const uint64_t scaled = (uint64_t)llrint(value * (double)scale);
-    tpk_put_decimal(text, scaled / scale);
-    if (decimals > 0) {
-        /* The leading one keeps the zeros, and then gives way to the point. */
-        const size_t point = text->size;
-        tpk_put_decimal(text, scale + scaled % scale);
-        if (!text->failed) {
-            text->data[point] = '.';
-        }
-    }
+    char digits[STATS_FIXED_ROOM];
+    tpk_put_bytes(text, digits, (size_t)(stats_print_fixed(digits, value, decimals) - digits));
 }

@@ -19,15 +19,17 @@ struct stats_registry {
 struct stats_registry *stats_create(void)
 {
     struct stats_registry *registry = calloc(1, sizeof *registry);
-    if (registry)
+    if (registry) {
         registry->group = "";
+    }
     return registry;
 }
 
 void stats_destroy(struct stats_registry *registry)
 {
-    if (!registry)
+    if (!registry) {
         return;
+    }
     for (size_t i = 0; i < registry->count; i++) {
         free(registry->entries[i].path);
         free(registry->entries[i].equation);
@@ -43,12 +45,14 @@ void stats_group(struct stats_registry *registry, const char *group)
 
 static bool reserve_entry(struct stats_registry *registry)
 {
-    if (registry->count < registry->capacity)
+    if (registry->count < registry->capacity) {
         return true;
+    }
     size_t capacity = 2 * registry->capacity + 64;
     struct stats_entry *entries = realloc(registry->entries, capacity * sizeof *entries);
-    if (!entries)
+    if (!entries) {
         return false;
+    }
     registry->entries = entries;
     registry->capacity = capacity;
     return true;
@@ -57,31 +61,37 @@ static bool reserve_entry(struct stats_registry *registry)
 /* Gives every kind rows, columns and a stride, so that one loop serves them all. */
 static void complete_shape(struct stats_spec *spec)
 {
-    if (spec->kind == STATS_DISTRIBUTION)
+    if (spec->kind == STATS_DISTRIBUTION) {
         spec->length = STATS_FIRST_BUCKET + STATS_BUCKETS + 1;
-    else if (spec->kind == STATS_SCALAR || spec->kind == STATS_FORMULA)
+    } else if (spec->kind == STATS_SCALAR || spec->kind == STATS_FORMULA) {
         spec->length = 1;
-    if (spec->kind != STATS_VECTOR_2D)
+    }
+    if (spec->kind != STATS_VECTOR_2D) {
         spec->columns = 1;
-    if (spec->stride == 0)
+    }
+    if (spec->stride == 0) {
         spec->stride = spec->columns * sizeof *spec->counters;
-    if (spec->kind == STATS_SCALAR && !spec->counters)
+    }
+    if (spec->kind == STATS_SCALAR && !spec->counters) {
         spec->level = true;
+    }
 }
 
 /* Returns what went wrong, or NULL. */
 static const char *add_entry(struct stats_registry *registry, const struct stats_spec *spec,
                              const char *path)
 {
-    if (stats_find(registry, path))
+    if (stats_find(registry, path)) {
         return "the name is taken";
+    }
     struct stats_entry entry = {.spec = *spec, .group = registry->group, .offset = registry->width};
     complete_shape(&entry.spec);
     entry.size = entry.spec.length * entry.spec.columns;
     if (spec->kind == STATS_FORMULA) {
         entry.equation = stats_equation_compile(registry, registry->group, spec->equation);
-        if (!entry.equation)
+        if (!entry.equation) {
             return "its equation is wrong";
+        }
     }
     entry.path = reserve_entry(registry) ? strdup(path) : NULL;
     if (!entry.path) {
@@ -99,9 +109,10 @@ void stats_add(struct stats_registry *registry, const struct stats_spec *spec)
     (void)snprintf(path, sizeof path, "%s%s%s", registry->group, *registry->group ? "." : "",
                    spec->name);
     const char *failure = add_entry(registry, spec, path);
-    if (failure && !*registry->failure)
+    if (failure && !*registry->failure) {
         (void)snprintf(registry->failure, sizeof registry->failure, "statistic %s: %s", path,
                        failure);
+    }
 }
 
 void stats_scalar(struct stats_registry *registry, const char *name, const uint64_t *counter,
@@ -143,9 +154,11 @@ const struct stats_entry *stats_at(const struct stats_registry *registry, size_t
 const struct stats_entry *stats_find(const struct stats_registry *registry, const char *path)
 {
     /* Formulas mostly name their neighbours, so the search starts with the newest. */
-    for (size_t i = registry->count; i-- > 0;)
-        if (strcmp(registry->entries[i].path, path) == 0)
+    for (size_t i = registry->count; i-- > 0;) {
+        if (strcmp(registry->entries[i].path, path) == 0) {
             return &registry->entries[i];
+        }
+    }
     return NULL;
 }
 
@@ -167,10 +180,15 @@ static void copy_distribution(const struct stats_distribution *distribution, dou
 
 static void copy_counters(const struct stats_spec *spec, double *values)
 {
+    const size_t size = spec->length * spec->columns;
+    const size_t run =
+        spec->stride == spec->columns * sizeof *spec->counters ? size : spec->columns;
     const uint64_t *row = spec->counters;
-    for (size_t i = 0; i < spec->length; i++, row += spec->stride / sizeof *row)
-        for (size_t column = 0; column < spec->columns; column++)
-            *values++ = (double)row[column];
+    for (size_t done = 0; done < size; done += run, row += spec->stride / sizeof *row) {
+        for (size_t i = 0; i < run; i++) {
+            values[done + i] = (double)row[i];
+        }
+    }
 }
 
 /* Works out the values that follow from others. */
@@ -191,12 +209,13 @@ void stats_snapshot(const struct stats_registry *registry, double *snapshot)
 {
     for (size_t i = 0; i < registry->count; i++) {
         const struct stats_entry *entry = &registry->entries[i];
-        if (entry->spec.distribution)
+        if (entry->spec.distribution) {
             copy_distribution(entry->spec.distribution, snapshot + entry->offset);
-        else if (entry->spec.counters)
+        } else if (entry->spec.counters) {
             copy_counters(&entry->spec, snapshot + entry->offset);
-        else if (entry->spec.kind == STATS_SCALAR)
+        } else if (entry->spec.kind == STATS_SCALAR) {
             snapshot[entry->offset] = entry->spec.constant;
+        }
         derive(entry, snapshot);
     }
 }
@@ -204,24 +223,39 @@ void stats_snapshot(const struct stats_registry *registry, double *snapshot)
 double stats_total(const struct stats_entry *entry, const double *snapshot)
 {
     double total = 0;
-    for (size_t i = 0; i < entry->size; i++)
+    for (size_t i = 0; i < entry->size; i++) {
         total += snapshot[entry->offset + i];
+    }
     return total;
 }
 
-void stats_accumulate(const struct stats_registry *registry, double *sum, const double *before,
-                      const double *after)
+/* Completes a sum or difference of snapshots, of which `latest` is the last. */
+static void complete(const struct stats_registry *registry, double *snapshot, const double *latest)
 {
     for (size_t i = 0; i < registry->count; i++) {
         const struct stats_entry *entry = &registry->entries[i];
-        size_t end = entry->offset + entry->size;
-        if (entry->spec.level)
-            memcpy(sum + entry->offset, after + entry->offset, entry->size * sizeof *sum);
-        else
-            for (size_t at = entry->offset; at < end; at++)
-                sum[at] += after[at] - before[at];
-        derive(entry, sum);
+        if (entry->spec.level) {
+            memcpy(snapshot + entry->offset, latest + entry->offset, entry->size * sizeof *latest);
+        }
+        derive(entry, snapshot);
     }
+}
+
+void stats_subtract(const struct stats_registry *registry, double *difference, const double *before,
+                    const double *after)
+{
+    for (size_t i = 0; i < registry->width; i++) {
+        difference[i] = after[i] - before[i];
+    }
+    complete(registry, difference, after);
+}
+
+void stats_accumulate(const struct stats_registry *registry, double *sum, const double *difference)
+{
+    for (size_t i = 0; i < registry->width; i++) {
+        sum[i] += difference[i];
+    }
+    complete(registry, sum, difference);
 }
 
 void stats_interpolate(const struct stats_registry *registry, double *snapshot,
@@ -267,26 +301,29 @@ static void name_distribution_value(const struct stats_distribution *distributio
     }
     size_t low = (index - STATS_FIRST_BUCKET) << distribution->shift;
     size_t high = low + ((size_t)1 << distribution->shift) - 1;
-    if (low == high)
+    if (low == high) {
         (void)snprintf(name, STATS_NAME_SIZE, "%zu", low);
-    else
+    } else {
         (void)snprintf(name, STATS_NAME_SIZE, "%zu-%zu", low, high);
+    }
 }
 
 static void name_element(const char *const *names, size_t index, char name[STATS_NAME_SIZE])
 {
-    if (names)
+    if (names) {
         (void)snprintf(name, STATS_NAME_SIZE, "%s", names[index]);
-    else
+    } else {
         (void)snprintf(name, STATS_NAME_SIZE, "%zu", index);
+    }
 }
 
 void stats_row_name(const struct stats_entry *entry, size_t row, char name[STATS_NAME_SIZE])
 {
-    if (entry->spec.distribution)
+    if (entry->spec.distribution) {
         name_distribution_value(entry->spec.distribution, row, name);
-    else
+    } else {
         name_element(entry->spec.subnames, row, name);
+    }
 }
 
 void stats_value_name(const struct stats_entry *entry, size_t index,
@@ -296,10 +333,11 @@ void stats_value_name(const struct stats_entry *entry, size_t index,
     char column[STATS_NAME_SIZE];
     stats_row_name(entry, index / entry->spec.columns, row);
     name_element(entry->spec.y_subnames, index % entry->spec.columns, column);
-    if (entry->spec.kind == STATS_VECTOR_2D)
+    if (entry->spec.kind == STATS_VECTOR_2D) {
         (void)snprintf(name, STATS_VALUE_NAME_SIZE, "%s_%s::%s", entry->path, row, column);
-    else if (entry->spec.kind == STATS_SCALAR || entry->spec.kind == STATS_FORMULA)
+    } else if (entry->spec.kind == STATS_SCALAR || entry->spec.kind == STATS_FORMULA) {
         (void)snprintf(name, STATS_VALUE_NAME_SIZE, "%s", entry->path);
-    else
+    } else {
         (void)snprintf(name, STATS_VALUE_NAME_SIZE, "%s::%s", entry->path, row);
+    }
 }

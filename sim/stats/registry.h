@@ -128,9 +128,11 @@ size_t stats_width(const struct stats_registry *registry);
 void stats_snapshot(const struct stats_registry *registry, double *snapshot);
 /* The sum of an entry's values. */
 double stats_total(const struct stats_entry *entry, const double *snapshot);
-/* Adds what happened between two snapshots to `sum`, and evaluates the formulas of the result. */
-void stats_accumulate(const struct stats_registry *registry, double *sum, const double *before,
-                      const double *after);
+/* What happened between two snapshots, with its formulas evaluated. */
+void stats_subtract(const struct stats_registry *registry, double *difference, const double *before,
+                    const double *after);
+/* Adds a later difference to `sum`, and evaluates the formulas of the result. */
+void stats_accumulate(const struct stats_registry *registry, double *sum, const double *difference);
 /* The snapshot `part` of the way from `before` to `after`, out of `whole`. Counts are rounded down,
  * and a distribution stays as it was until the end. */
 void stats_interpolate(const struct stats_registry *registry, double *snapshot,

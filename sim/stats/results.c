@@ -1,10 +1,13 @@
 #include "stats/results.h"
 
+#include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 
+#include "stats/function_name.h"
 #include "util/hash.h"
 
-enum { FIRST_SAMPLE_PERIOD = 16 };
+enum { FIRST_SAMPLE_PERIOD = 16, LABEL_WIDTH = 40 };
 
 const struct stats_pc_counter stats_pc_counters[SIM_PC_COUNTERS] = {
     [SIM_PC_EXECUTIONS] = {"executions", "Executions", "Count", "Times that a warp issued it"},
@@ -39,6 +42,7 @@ void stats_results_free(struct stats_results *results)
     tpk_buffer_free(&results->streams);
     tpk_buffer_free(&results->instructions);
     tpk_map_free(&results->name_places);
+    tpk_map_free(&results->label_uses);
     tpk_map_free(&results->stream_places);
     tpk_map_free(&results->instruction_places);
 }
@@ -66,26 +70,51 @@ static double *new_snapshot(struct stats_results *results)
     return snapshot;
 }
 
+/* Instances of one template differ only deep in their names, so they are numbered. */
+static const char *make_label(struct stats_results *results, const char *name)
+{
+    const tpk_bytes function = stats_function_name(name);
+    const bool is_cut = function.size > LABEL_WIDTH;
+    size_t size = is_cut ? LABEL_WIDTH - strlen("...") : function.size;
+    while (size > 0 && (function.data[size] & 0xc0) == 0x80) {
+        size--;
+    }
+    const uint64_t key = tpk_hash(function.data, size, is_cut);
+    const uint64_t uses = tpk_map_get(&results->label_uses, key) + 1;
+    results->origin->failed |= !tpk_map_put(&results->label_uses, key, uses);
+
+    char label[STATS_NAME_SIZE];
+    const int length = snprintf(label, sizeof label, "%.*s%s", (int)size,
+                                (const char *)function.data, is_cut ? "..." : "");
+    if (uses > 1) {
+        (void)snprintf(label + length, sizeof label - length, " #%" PRIu64, uses);
+    }
+    return stats_origin_keep(results->origin, label);
+}
+
 size_t stats_results_place_name(struct stats_results *results, const char *name)
 {
-    const char **kept = item_of(results, &results->name_places, tpk_hash(name, strlen(name), 0),
-                                &results->names, sizeof *kept);
+    struct stats_name *kept =
+        item_of(results, &results->name_places, tpk_hash(name, strlen(name), 0), &results->names,
+                sizeof *kept);
     if (kept == NULL) {
         return SIZE_MAX;
     }
-    if (*kept == NULL) {
-        *kept = stats_origin_keep(results->origin, name);
+    if (kept->full == NULL) {
+        kept->full = stats_origin_keep(results->origin, name);
+        kept->label = make_label(results, kept->full);
     }
-    return (size_t)(kept - STATS_ITEMS(const char *, results->names));
+    return (size_t)(kept - STATS_ITEMS(struct stats_name, results->names));
 }
 
-const char *stats_results_name(const struct stats_results *results, size_t place)
+const struct stats_name *stats_results_name(const struct stats_results *results, size_t place)
 {
-    return place != SIZE_MAX ? STATS_ITEMS(const char *, results->names)[place] : "";
+    static const struct stats_name lost = {"", ""};
+    return place != SIZE_MAX ? &STATS_ITEMS(struct stats_name, results->names)[place] : &lost;
 }
 
 void stats_results_add_kernel(struct stats_results *results, struct stats_kernel *kernel,
-                              const double *own, const double *before, const double *after)
+                              const double *own)
 {
     stats_summarize(&results->summarizer, own, kernel->summary);
     tpk_put_bytes(&results->kernels, kernel, sizeof *kernel);
@@ -97,7 +126,7 @@ void stats_results_add_kernel(struct stats_results *results, struct stats_kernel
         *stream = (struct stats_stream){kernel->stream, new_snapshot(results)};
     }
     if (stream != NULL && stream->snapshot != NULL) {
-        stats_accumulate(results->summarizer.registry, stream->snapshot, before, after);
+        stats_accumulate(results->summarizer.registry, stream->snapshot, own);
     }
 }
 

@@ -7,6 +7,11 @@
 #include "stats/view.h"
 #include "util/map.h"
 
+struct stats_name {
+    const char *full;
+    const char *label; /* short, and unlike any other: "reduce_kernel #2" */
+};
+
 struct stats_kernel {
     uint64_t id, stream;
     uint64_t start, end; /* cycles */
@@ -48,11 +53,12 @@ struct stats_results {
     const double *total; /* the last snapshot */
     uint64_t cycles;
 
-    tpk_buffer names; /* of const char *, each once */
+    tpk_buffer names; /* each once */
     tpk_buffer kernels;
     tpk_buffer streams;
     tpk_buffer instructions; /* costliest first, once finished */
     tpk_map name_places, stream_places, instruction_places;
+    tpk_map label_uses;
 
     struct stats_sample samples[STATS_MAX_SAMPLES];
     size_t sample_count;
@@ -65,11 +71,11 @@ void stats_results_free(struct stats_results *results);
 
 /* The place of a kernel name, which is added if it is new. */
 size_t stats_results_place_name(struct stats_results *results, const char *name);
-const char *stats_results_name(const struct stats_results *results, size_t place);
+const struct stats_name *stats_results_name(const struct stats_results *results, size_t place);
 
-/* `own` is the difference between the snapshots `before` and `after` the kernel. */
+/* `own` is the difference between the snapshots after and before the kernel. */
 void stats_results_add_kernel(struct stats_results *results, struct stats_kernel *kernel,
-                              const double *own, const double *before, const double *after);
+                              const double *own);
 void stats_results_add_instruction(struct stats_results *results,
                                    const struct stats_instruction *instruction);
 void stats_results_add_sample(struct stats_results *results, uint64_t cycle,

@@ -143,8 +143,9 @@ void stats_summarizer_init(struct stats_summarizer *summarizer,
 {
     const struct stats_view *view = stats_find(registry, "gpu.cycles") ? &gpu_view : &cpu_view;
     *summarizer = (struct stats_summarizer){.registry = registry, .view = view};
-    for (const struct stats_metric *metric = view->metrics; metric->label; metric++)
+    for (const struct stats_metric *metric = view->metrics; metric->label; metric++) {
         summarizer->metrics[summarizer->metric_count++] = stats_find(registry, metric->path);
+    }
     const struct stats_entry *stalls =
         view->stall_path != NULL ? stats_find(registry, view->stall_path) : NULL;
     if (stalls && stalls->size <= STATS_MAX_STALLS) {
@@ -157,10 +158,12 @@ void stats_summarizer_init(struct stats_summarizer *summarizer,
 void stats_summarize(const struct stats_summarizer *summarizer, const double *snapshot,
                      double *summary)
 {
-    for (size_t i = 0; i < summarizer->metric_count; i++)
+    for (size_t i = 0; i < summarizer->metric_count; i++) {
         *summary++ = summarizer->metrics[i] ? stats_total(summarizer->metrics[i], snapshot) : NAN;
-    for (size_t i = 0; i < summarizer->stall_count; i++)
+    }
+    for (size_t i = 0; i < summarizer->stall_count; i++) {
         *summary++ = snapshot[summarizer->stalls->offset + i];
+    }
 }
 
 void stats_stall_label(const struct stats_summarizer *summarizer, size_t index,
@@ -169,48 +172,12 @@ void stats_stall_label(const struct stats_summarizer *summarizer, size_t index,
     size_t length = 0;
     for (const char *name = summarizer->stalls->spec.subnames[index];
          *name && length + 2 < STATS_NAME_SIZE; name++) {
-        if (isupper((unsigned char)*name))
+        if (isupper((unsigned char)*name)) {
             label[length++] = ' ';
+        }
         label[length++] = (char)tolower((unsigned char)*name);
     }
     label[length] = '\0';
-}
-
-/* After _Z come identifiers, each behind its length; N opens a list of them, and L marks static. */
-static tpk_bytes last_mangled_identifier(const char *at, tpk_bytes found)
-{
-    const bool is_nested = *at == 'N';
-    at += is_nested;
-    do {
-        at += *at == 'L';
-        char *start = NULL;
-        const size_t size = isdigit((unsigned char)*at) ? strtoul(at, &start, 10) : 0;
-        if (size == 0 || strnlen(start, size) < size) {
-            break;
-        }
-        found = (tpk_bytes){(const uint8_t *)start, size};
-        at = start + size;
-    } while (is_nested);
-    return found;
-}
-
-tpk_bytes stats_function_name(const char *name)
-{
-    static const char anonymous[] = "(anonymous namespace)";
-    const tpk_bytes whole = {(const uint8_t *)name, strlen(name)};
-    if (strncmp(name, "_Z", 2) == 0) {
-        return last_mangled_identifier(name + 2, whole);
-    }
-    const char *end = name + strcspn(name, "<(");
-    while (strncmp(end, anonymous, strlen(anonymous)) == 0) {
-        end += 1 + strcspn(end + 1, "<(");
-    }
-    const char *start = end;
-    while (start > name && start[-1] != ':' && start[-1] != ' ') {
-        start--;
-    }
-    return *end != '\0' && start < end ? (tpk_bytes){(const uint8_t *)start, (size_t)(end - start)}
-                                       : whole;
 }
 
 double stats_term_value(const struct stats_registry *registry, const struct stats_term *term,
@@ -232,8 +199,9 @@ size_t stats_explain(const struct stats_registry *registry, const struct stats_s
         unexplained += count == 0 ? value : -value;
         amounts[count++] = (struct stats_amount){term->label, value};
     }
-    if (unexplained != 0)
+    if (unexplained != 0) {
         amounts[count++] = (struct stats_amount){
             unexplained < 0 ? "still on their way" : "from other cache policies", unexplained};
+    }
     return count > 0 && amounts[0].value > 0 ? count : 0;
 }

@@ -76,9 +76,6 @@ void stats_summarize(const struct stats_summarizer *summarizer, const double *sn
 void stats_stall_label(const struct stats_summarizer *summarizer, size_t index,
                        char label[STATS_NAME_SIZE]);
 
-/* The function's own name within a C++ name, mangled or not: no namespaces and no arguments. */
-tpk_bytes stats_function_name(const char *name);
-
 double stats_term_value(const struct stats_registry *registry, const struct stats_term *term,
                         const double *snapshot);
 

@@ -103,15 +103,12 @@ static json_t *describe_flow(const struct stats_results *results)
 static json_t *describe_kernels(const struct stats_results *results)
 {
     const struct stats_summarizer *summarizer = &results->summarizer;
-    json_t *names = json_array(), *functions = json_array();
+    json_t *names = json_array(), *labels = json_array();
     json_t *kernels = json_array(), *streams = json_array();
-    for (size_t i = 0; i < STATS_ITEM_COUNT(const char *, results->names); i++) {
-        const char *name = stats_results_name(results, i);
-        const tpk_bytes function = stats_function_name(name);
-        /* A mangled name can give a length that ends inside a character. */
-        json_t *brief = json_stringn((const char *)function.data, function.size);
-        json_array_append_new(names, json_string(name));
-        json_array_append_new(functions, brief != NULL ? brief : json_string(name));
+    for (size_t i = 0; i < STATS_ITEM_COUNT(struct stats_name, results->names); i++) {
+        const struct stats_name *name = stats_results_name(results, i);
+        json_array_append_new(names, json_string(name->full));
+        json_array_append_new(labels, json_string(name->label));
     }
     for (size_t i = 0; i < STATS_ITEM_COUNT(struct stats_kernel, results->kernels); i++) {
         const struct stats_kernel *kernel = &STATS_ITEMS(struct stats_kernel, results->kernels)[i];
@@ -126,8 +123,8 @@ static json_t *describe_kernels(const struct stats_results *results)
                               json_pack("{soso}", "stream", identifier(stream->id), "values",
                                         with_summary(json_array(), summarizer, stream->snapshot)));
     }
-    return json_pack("{sosososo}", "names", names, "functions", functions, "kernels", kernels,
-                     "streams", streams);
+    return json_pack("{sosososo}", "names", names, "labels", labels, "kernels", kernels, "streams",
+                     streams);
 }
 
 /* What happened between each sample and the next. */
@@ -147,8 +144,7 @@ static json_t *describe_samples(const struct stats_results *results)
         const bool is_last = i == results->sample_count;
         const uint64_t end = is_last ? results->cycles : results->samples[i].cycle;
         const double *after = is_last ? results->total : results->samples[i].snapshot;
-        memset(difference, 0, width * sizeof *difference);
-        stats_accumulate(registry, difference, before, after);
+        stats_subtract(registry, difference, before, after);
         json_t *row = json_pack("[II]", (json_int_t)start, (json_int_t)end);
         json_array_append_new(samples, with_summary(row, &results->summarizer, difference));
         before = after;

@@ -8,7 +8,7 @@ const kernels = (report.kernels ?? []).map(([id, name, stream, start, end, ...va
 const samples = (report.samples ?? []).map(([start, end, ...values]) => ({ start, end, values }));
 
 // The kernels that take longest get colours of their own.
-const groups = (report.names ?? []).map((name, i) => ({ name, label: report.functions[i], launches: 0, cycles: 0 }));
+const groups = (report.names ?? []).map((name, i) => ({ name, label: report.labels[i], launches: 0, cycles: 0 }));
 for (const kernel of kernels) {
   groups[kernel.group].launches++;
   groups[kernel.group].cycles += kernel.end - kernel.start;
@@ -16,12 +16,6 @@ for (const kernel of kernels) {
 const rankedGroups = [...groups].sort((a, b) => b.cycles - a.cycles);
 rankedGroups.forEach((group, rank) => { group.paint = colour(rank); });
 
-// Instances of one template differ only deep in their names, so they are numbered.
-const namesakes = new Map();
-for (const group of groups) {
-  namesakes.set(group.label, (namesakes.get(group.label) ?? 0) + 1);
-  if (namesakes.get(group.label) > 1) group.label += ` #${namesakes.get(group.label)}`;
-}
 const groupTitle = (group) =>
   [chip(group.paint), group.label, group.label !== group.name && html("span", { class: "full" }, ` ${group.name}`)];
 
@@ -30,6 +24,7 @@ function roundStep(span, count) {
   return power * [1, 2, 5, 10].find((factor) => factor * power * count >= span);
 }
 
+const within = (spans, from, to) => spans.filter((span) => span.end > from && span.start < to);
 const spanAt = (spans, cycle) => spans.find((span) => span.start <= cycle && cycle < span.end);
 
 function kernelLanes(view) {
@@ -130,11 +125,17 @@ function timeAxis(view) {
   return axis;
 }
 
+// A kernel of a few samples is drawn from its own figures, since its edges fall inside samples.
+function spansByKernel(visible, sampled) {
+  const period = samples[0].end - samples[0].start;
+  return visible.flatMap((kernel) => (kernel.end - kernel.start < 4 * period ? [kernel]
+    : within(sampled, kernel.start, kernel.end).map((span) =>
+      ({ ...span, start: Math.max(span.start, kernel.start), end: Math.min(span.end, kernel.end) }))));
+}
+
 function viewOf(from, to, width) {
-  const within = (spans) => spans.filter((span) => span.end > from && span.start < to);
-  const view = { from, to, width, kernels: within(kernels), spans: within(samples) };
-  // Close up, the kernels' own figures may be finer than the samples.
-  if (view.kernels.length > view.spans.length && view.kernels.length < width) view.spans = view.kernels;
+  const view = { from, to, width, kernels: within(kernels, from, to), spans: within(samples, from, to) };
+  if (view.kernels.length > 1 && view.kernels.length < width / 2) view.spans = spansByKernel(view.kernels, view.spans);
   view.x = (cycle) => LEFT + (width - LEFT) * Math.min(1, Math.max(0, (cycle - from) / (to - from)));
   view.cycle = (x) => from + (to - from) * Math.min(1, Math.max(0, (x - LEFT) / (width - LEFT)));
   return view;
@@ -187,7 +188,9 @@ function timelineCard() {
   const reset = html("button", { style: "float:right", onclick: () => zoom(first, last) }, "Show the whole run");
   const titles = [...new Set(metrics.map((metric) => metric.chart).filter(Boolean))];
   const active = (title) => metrics.filter((m) => m.chart === title && report.total[m.index] !== null);
-  let view = viewOf(first, last, 0);
+  // The launch latency would fill most of the charts of a single short kernel.
+  const busy = kernels.length === 1 ? samples.findIndex((span) => sum(stallsOf(span.values)) > 0) : 0;
+  let view = viewOf(samples[Math.max(0, busy - 1)].start, last, 0);
 
   function zoom(from, to) {
     view = viewOf(from, Math.max(to, from + 1), area.clientWidth);

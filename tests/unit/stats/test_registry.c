@@ -1,7 +1,7 @@
 /* The registry's snapshots, formulas and differences, and numbers as text. */
 #include "stats/equation.h"
+#include "stats/function_name.h"
 #include "stats/number.h"
-#include "stats/view.h"
 #include "support/testing.h"
 #include <math.h>
 #include <stdlib.h>
@@ -104,15 +104,16 @@ END_TEST
 
 START_TEST(a_difference_keeps_levels_and_works_out_formulas_again)
 {
-    double before[MAX_WIDTH], after[MAX_WIDTH], sum[MAX_WIDTH] = {0};
+    double before[MAX_WIDTH], after[MAX_WIDTH], difference[MAX_WIDTH], sum[MAX_WIDTH];
     stats_snapshot(registry, before);
-    stats_accumulate(registry, sum, before, before);
+    stats_subtract(registry, sum, before, before);
     ck_assert_double_nan(*values_of(sum, "cache.rate"));
     cycles += 4;
     peak = 7;
     grid[1][1] += 2;
     stats_snapshot(registry, after);
-    stats_accumulate(registry, sum, before, after);
+    stats_subtract(registry, difference, before, after);
+    stats_accumulate(registry, sum, difference);
     ck_assert_double_eq(*values_of(sum, "cycles"), 4);
     ck_assert_double_eq(*values_of(sum, "cache.peak"), 7);
     ck_assert_double_eq(*values_of(sum, "cache.rate"), 0.5);
