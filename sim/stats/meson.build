@@ -1,5 +1,5 @@
 sim_sources += files(
-  'accelsim.c', 'csv.c', 'equation.c', 'file.c', 'function_name.c', 'hdf5/library.c',
+  'accelsim.c', 'csv.c', 'equation.c', 'file.c', 'hdf5/library.c',
   'hdf5/store.c', 'hdf5/writer.c', 'json.c', 'number.c', 'origin.c', 'registry.c',
   'report/report.c', 'results.c', 'text.c', 'view.c')
 

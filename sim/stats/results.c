@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "stats/function_name.h"
+#include "util/function_name.h"
 #include "util/hash.h"
 
 enum { FIRST_SAMPLE_PERIOD = 16, LABEL_WIDTH = 40 };
@@ -73,7 +73,7 @@ static double *new_snapshot(struct stats_results *results)
 /* Instances of one template differ only deep in their names, so they are numbered. */
 static const char *make_label(struct stats_results *results, const char *name)
 {
-    const tpk_bytes function = stats_function_name(name);
+    const tpk_bytes function = tpk_function_name(name);
     const bool is_cut = function.size > LABEL_WIDTH;
     size_t size = is_cut ? LABEL_WIDTH - strlen("...") : function.size;
     while (size > 0 && (function.data[size] & 0xc0) == 0x80) {

@@ -1,8 +1,8 @@
 /* The registry's snapshots, formulas and differences, and numbers as text. */
 #include "stats/equation.h"
-#include "stats/function_name.h"
 #include "stats/number.h"
 #include "support/testing.h"
+#include "util/function_name.h"
 #include <math.h>
 #include <stdlib.h>
 
@@ -163,7 +163,7 @@ static const char *const function_names[][2] = {
 
 START_TEST(a_function_is_found_in_its_full_name)
 {
-    const tpk_bytes found = stats_function_name(function_names[_i][0]);
+    const tpk_bytes found = tpk_function_name(function_names[_i][0]);
     ck_assert_uint_eq(found.size, strlen(function_names[_i][1]));
     ck_assert_mem_eq(found.data, function_names[_i][1], found.size);
 }

@@ -1,9 +1,9 @@
-#ifndef SIM_STATS_FUNCTION_NAME_H
-#define SIM_STATS_FUNCTION_NAME_H
+#ifndef TPK_UTIL_FUNCTION_NAME_H
+#define TPK_UTIL_FUNCTION_NAME_H
 
 #include <tracepack/base.h>
 
 /* The function's own name within a C++ name, mangled or not: no namespaces and no arguments. */
-tpk_bytes stats_function_name(const char *name);
+tpk_bytes tpk_function_name(const char *name);
 
 #endif

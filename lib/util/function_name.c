@@ -1,4 +1,4 @@
-#include "stats/function_name.h"
+#include "util/function_name.h"
 
 #include <ctype.h>
 #include <stdlib.h>
@@ -22,7 +22,7 @@ static tpk_bytes last_mangled_identifier(const char *at, tpk_bytes found)
     return found;
 }
 
-tpk_bytes stats_function_name(const char *name)
+tpk_bytes tpk_function_name(const char *name)
 {
     static const char anonymous[] = "(anonymous namespace)";
     const tpk_bytes whole = {(const uint8_t *)name, strlen(name)};
