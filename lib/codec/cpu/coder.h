@@ -160,7 +160,7 @@ TPK_INLINE void tpk_put_predicted(tpk_visit *visit, tpk_channel channel, unsigne
 TPK_INLINE uint64_t tpk_get_predicted(const tpk_visit *visit, tpk_channel channel, unsigned miss,
                                       tpk_choices *choices, unsigned missed)
 {
-    if (TPK_LIKELY((visit->misses & miss) == 0)) {
+    if ((visit->misses & miss) == 0) {
         return choices->values[0];
     }
     return tpk_get_choice(TPK_CHANNEL(visit->in, channel), &visit->coder->scales[channel], choices,
@@ -183,9 +183,12 @@ TPK_INLINE unsigned tpk_get_misses(tpk_cpu_coder *coder, tpk_span *columns)
     return --coder->run > 0 ? 0 : tpk_get_byte(&columns[COLUMN_MISSES]);
 }
 
-TPK_INLINE tpk_visit tpk_get_visit(tpk_cpu_coder *coder, tpk_span *columns, bool grouped)
+/* A model decodes a visit without misses, the usual one, in code of its own: it passes a literal 0,
+ * and the compiler drops every path that reads a column. */
+TPK_INLINE tpk_visit tpk_get_visit(tpk_cpu_coder *coder, tpk_span *columns, unsigned misses,
+                                   bool grouped)
 {
-    tpk_visit visit = {.coder = coder, .in = columns, .misses = tpk_get_misses(coder, columns)};
+    tpk_visit visit = {.coder = coder, .in = columns, .misses = misses};
     if (TPK_UNLIKELY(coder->site_count == MAX_SITES)) {
         tpk_cpu_forget_sites(coder);
     }
@@ -261,7 +264,7 @@ TPK_INLINE uint64_t tpk_get_address(const tpk_visit *visit)
     const uint64_t base =
         tpk_get_predicted(visit, CHANNEL_BASES, MISS_BASE, &site->base, site->missed);
     const uint64_t address =
-        tpk_base_address(visit, base) +
+        (visit->misses == 0 && base == BASE_SITE ? site->address : tpk_base_address(visit, base)) +
         tpk_get_predicted(visit, CHANNEL_OFFSETS, MISS_OFFSET, &site->offset, site->missed);
     tpk_note_address(visit, address);
     return address;

@@ -97,7 +97,7 @@ static tpk_status encode(void *state, const void *records, size_t count, tpk_buf
 TPK_INLINE uint32_t get_accesses(tpk_cpu_coder *coder, tpk_span *columns, tpk_cpu_access *accesses)
 {
     for (uint32_t place = 0; place < TPK_MAX_LIST_LENGTH; place++) {
-        const tpk_visit visit = tpk_get_visit(coder, columns, true);
+        const tpk_visit visit = tpk_get_visit(coder, columns, tpk_get_misses(coder, columns), true);
         const uint64_t *key = visit.site->key.words;
         accesses[place] = (tpk_cpu_access){.address = tpk_get_address(&visit),
                                            .size = (uint32_t)key[KEY_SIZE],
@@ -117,7 +117,7 @@ TPK_INLINE uint32_t get_accesses(tpk_cpu_coder *coder, tpk_span *columns, tpk_cp
 TPK_INLINE bool get_inst(tpk_cpu_coder *coder, tpk_span *columns, tpk_cpu_inst *inst,
                          uint8_t *bytes)
 {
-    const tpk_visit visit = tpk_get_visit(coder, columns, true);
+    const tpk_visit visit = tpk_get_visit(coder, columns, tpk_get_misses(coder, columns), true);
     const uint64_t *key = visit.site->key.words;
     const uint64_t length = key[KEY_SHAPE] >> SHAPE_LENGTH_SHIFT;
     inst->pc = key[KEY_PC];

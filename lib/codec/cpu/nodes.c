@@ -92,12 +92,13 @@ TPK_INLINE uint64_t link_to(const node_state *state, const tpk_visit *visit,
 TPK_INLINE uint64_t follow_link(const node_state *state, const tpk_visit *visit,
                                 const parent_slot *slot, uint64_t sequence, uint64_t link)
 {
+    if (TPK_LIKELY(link - 1 < REMEMBERED_NODES)) {
+        return state->sequences[(state->node_count - link) % REMEMBERED_NODES];
+    }
     if (TPK_UNLIKELY(link == LINK_SPELLED)) {
         return tpk_get_varint(&visit->in[COLUMN_BYTES]);
     }
-    const uint64_t counted = state->sequences[(state->node_count - link) % REMEMBERED_NODES];
-    return tpk_select(link - 1 < REMEMBERED_NODES, counted,
-                      tpk_select(link == 0, slot->parent, sequence + link));
+    return tpk_select(link == 0, slot->parent, sequence + link);
 }
 
 /* The counts and all links share one miss bit. */
@@ -261,9 +262,9 @@ TPK_INLINE void get_addresses(node_state *state, const tpk_visit *visit, tpk_nod
     }
 }
 
-TPK_INLINE bool get_node(node_state *state, tpk_span *columns, tpk_node *node, uint64_t *parents)
+TPK_INLINE bool get_node(node_state *state, tpk_span *columns, unsigned misses, tpk_node *node, uint64_t *parents)
 {
-    const tpk_visit visit = tpk_get_visit(&state->coder, columns, false);
+    const tpk_visit visit = tpk_get_visit(&state->coder, columns, misses, false);
     node_site *site = (node_site *)visit.site;
     const uint64_t *key = site->common.key.words;
     const uint64_t weight =
@@ -298,7 +299,10 @@ static size_t decode(void *opaque, tpk_span *columns, size_t remaining, const vo
     for (size_t listed = 0; count < remaining && count < DECODED_RECORDS && listed <= DECODED_LISTS;
          count++) {
         tpk_node *node = &state->nodes[count];
-        if (!get_node(state, columns, node, state->parents + listed)) {
+        uint64_t *parents = state->parents + listed;
+        const unsigned misses = tpk_get_misses(&state->coder, columns);
+        if (!(misses == 0 ? get_node(state, columns, 0, node, parents)
+                          : get_node(state, columns, misses, node, parents))) {
             return 0;
         }
         listed += node->order_count + node->register_count;

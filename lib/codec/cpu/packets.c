@@ -57,9 +57,10 @@ static tpk_status encode(void *state, const void *records, size_t count, tpk_buf
     return TPK_OK;
 }
 
-TPK_INLINE void get_packet(tpk_cpu_coder *coder, tpk_span *columns, tpk_packet *packet)
+TPK_INLINE void get_packet(tpk_cpu_coder *coder, tpk_span *columns, unsigned misses,
+ tpk_packet *packet)
 {
-    const tpk_visit visit = tpk_get_visit(coder, columns, true);
+    const tpk_visit visit = tpk_get_visit(coder, columns, misses, true);
     const uint64_t *key = visit.site->key.words;
     packet->pc = key[KEY_PC];
     packet->id = key[KEY_ID];
@@ -83,7 +84,12 @@ static size_t decode(void *opaque, tpk_span *columns, size_t remaining, const vo
         return 0;
     }
     for (size_t i = 0; i < count; i++) {
-        get_packet(&state->coder, columns, &state->packets[i]);
+        const unsigned misses = tpk_get_misses(&state->coder, columns);
+        if (misses == 0) {
+            get_packet(&state->coder, columns, 0, &state->packets[i]);
+        } else {
+            get_packet(&state->coder, columns, misses, &state->packets[i]);
+        }
     }
     *records = state->packets;
     return count;

@@ -15,7 +15,7 @@ enum {
 
 /* A type's column, ready to copy. */
 typedef struct label {
-    char text[23];
+    char text[15];
     uint8_t size;
 } label;
 
@@ -36,14 +36,12 @@ TPK_INLINE char *put_label(char *at, const label *name)
 
 TPK_INLINE char *put_column(char *at, const text_sink *sink, uint64_t value)
 {
-    *at = ',';
-    return tpk_put_number_text(at + 1, &sink->digits, value);
+    return tpk_put_number_text(at, &sink->digits, true, value);
 }
 
 TPK_INLINE char *put_small_column(char *at, const text_sink *sink, uint64_t value)
 {
-    *at = ',';
-    return tpk_put_small_text(at + 1, &sink->digits, value);
+    return tpk_put_small_text(at, &sink->digits, true, value);
 }
 
 TPK_INLINE char *put_packet(char *restrict at, const text_sink *sink, const tpk_packet *packet)
@@ -51,7 +49,7 @@ TPK_INLINE char *put_packet(char *restrict at, const text_sink *sink, const tpk_
     const uint32_t has = packet->present;
 
     if (has & TPK_PACKET_HAS_ID) {
-        at = tpk_put_small_text(at, &sink->digits, packet->id);
+        at = tpk_put_small_text(at, &sink->digits, false, packet->id);
         *at++ = ',';
     }
     *at++ = "urw"[(packet->command == TPK_PACKET_READ) + 2 * (packet->command == TPK_PACKET_WRITE)];
@@ -77,7 +75,7 @@ TPK_INLINE char *put_parents(char *at, const text_sink *sink, const uint64_t *pa
 TPK_INLINE char *put_node(char *restrict at, const text_sink *sink, const tpk_node *node)
 {
     const uint32_t has = node->present;
-    at = tpk_put_number_text(at, &sink->digits, node->sequence);
+    at = tpk_put_number_text(at, &sink->digits, false, node->sequence);
     at = put_column(at, sink, node->pc);
     at = put_small_column(at, sink, node->weight | !(has & TPK_NODE_HAS_WEIGHT));
     at = put_label(at, &sink->node_types[node->type <= TPK_NODE_COMPUTE ? node->type : 0]);
@@ -100,7 +98,7 @@ TPK_INLINE char *put_three_digits(char *at, const text_sink *sink, uint32_t valu
     if (value >= 1000) {
         return tpk_print_decimal(at, value);
     }
-    tpk_store64(at, sink->digits.groups[value] >> 8 | TPK_ZERO_CHARACTERS);
+    memcpy(at, sink->digits.groups[10 * value], TPK_GROUP_DIGITS);
     return at + 3;
 }
 
@@ -118,7 +116,7 @@ TPK_INLINE char *put_access(char *at, const tpk_cpu_access *access)
 TPK_INLINE char *put_inst(char *restrict line, const text_sink *sink, const tpk_cpu_inst *inst,
                           uint64_t index)
 {
-    char *at = tpk_put_number_text(line, &sink->digits,
+    char *at = tpk_put_number_text(line, &sink->digits, false,
                                    inst->present & TPK_INST_HAS_TICK ? inst->tick : index);
     memset(at, ' ', TICK_WIDTH);
     at = put_three_digits(PUT_LITERAL(line + TICK_WIDTH, ": ("), sink, inst->node_id);
