@@ -24,6 +24,7 @@ typedef struct cli_command {
     const char *closing; /* the same after them; or NULL */
     const char *operands[CLI_MAX_OPERANDS]; /* their names; all are required, the input last */
     bool input_is_optional;                 /* the command looks at operand_count itself */
+    const char *surplus_advice;             /* for one operand too many; or NULL */
     const cli_option *options;              /* ends with a zeroed row */
     /* Optional. Is offered, in order, each word that starts with '-' and is none of the options,
      * such as "-config" or "--l2cache". Returns how many words it took, or 0 to refuse. `words`

@@ -22,6 +22,21 @@ cli_figure cli_count(uint64_t count)
     return figure;
 }
 
+cli_figure cli_rounded(double value)
+{
+    if (value >= 99.95) {
+        return cli_count((uint64_t)(value + 0.5));
+    }
+    int decimals = 1;
+    double scaled = value;
+    for (; scaled > 0 && scaled < 9.995 && decimals < 9; decimals++) {
+        scaled *= 10;
+    }
+    cli_figure figure;
+    (void)snprintf(figure.text, sizeof figure.text, "%.*f", decimals, value);
+    return figure;
+}
+
 cli_figure cli_bytes(uint64_t size)
 {
     static const char *const units[] = {"B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};

@@ -10,6 +10,7 @@ typedef struct cli_figure {
 } cli_figure;
 
 cli_figure cli_count(uint64_t count); /* "1,234,567" */
+cli_figure cli_rounded(double value); /* three digits or more, as 0.180, 5.02 or 1,888 */
 cli_figure cli_bytes(uint64_t size);  /* "512 B", "1.21 MiB" */
 
 typedef enum cli_style {

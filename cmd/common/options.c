@@ -184,8 +184,9 @@ static void add_operand(cli *app, const char *word)
 {
     const size_t count = app->operand_count;
     if (count == CLI_MAX_OPERANDS || app->command->operands[count] == NULL) {
-        cli_usage_error(app, "one input is read at a time, and '%s' is one argument too many",
-                        word);
+        cli_usage_error(app, "'%s' is one argument too many: %s", word,
+                        app->command->surplus_advice != NULL ? app->command->surplus_advice
+                                                             : "one input is read at a time");
     }
     app->operands[app->operand_count++] = word;
 }
@@ -307,7 +308,7 @@ void cli_start(cli *app, const cli_command *command, int argc, char **argv)
         {"version", 'V', NULL, cli_flag, &version, "show the version"},
         {0}};
     const option_group groups[] = {{"Options", command->options},
-                                   {"Selection (GPU traces)", selection},
+                                   {"Selection (GPU and per-thread traces)", selection},
                                    {"Input", input},
                                    {"gem5 traces", gem5},
                                    {"General", general},

@@ -35,6 +35,7 @@ static void report(conversion *job)
     tpk_input_info info;
     tpk_reader_info(job->reader, &info);
     const uint64_t written = tpk_writer_size(job->writer);
+    const double seconds = cli_elapsed(&job->app);
     tpk_buffer line = {0};
     const bool is_slice = cli_has_selection(&job->app);
     tpk_put_format(
@@ -44,12 +45,12 @@ static void report(conversion *job)
         tpk_put_format(&line, " (%s unpacked)", cli_bytes(info.expanded_bytes).text);
     }
     tpk_put_format(&line, " -> %s", cli_bytes(written).text);
-    if (!is_slice && written > 0 && info.bytes_read > 0) {
+    if (!is_slice && written > 0 && info.bytes_read > 0 && written != info.bytes_read) {
         const double ratio = (double)info.bytes_read / (double)written;
-        tpk_put_format(&line, ", %.1fx %s", ratio >= 1 ? ratio : 1 / ratio,
+        tpk_put_format(&line, ", %sx %s", cli_rounded(ratio >= 1 ? ratio : 1 / ratio).text,
                        ratio >= 1 ? "smaller" : "larger");
     }
-    tpk_put_format(&line, ", %.2f s", cli_elapsed(&job->app));
+    tpk_put_format(&line, ", %.*f s", seconds < 1 ? 3 : 1, seconds);
     put_unread_files(&line, &info);
     cli_notice(&job->app, "%s: %.*s",
                strcmp(job->output, "-") == 0 ? "standard output" : job->output, (int)line.size,
@@ -57,12 +58,23 @@ static void report(conversion *job)
     tpk_buffer_free(&line);
 }
 
+static bool is_folder(const char *path)
+{
+    struct stat about;
+    return stat(path, &about) == 0 && S_ISDIR(about.st_mode);
+}
+
+/* Whether the output is a folder to put a single file in, as cp does. */
+static bool names_only_a_place(const conversion *job)
+{
+    return is_one_file(job->write.format) && strcmp(job->input, "-") != 0 &&
+           strcmp(job->output, "-") != 0 && is_folder(job->output);
+}
+
 static tpk_status open_writer(conversion *job, tpk_error *error)
 {
     const tpk_read_options *read = &job->app.read;
-    struct stat about;
-    const bool is_csv_folder = strcasecmp(job->write.format, "csv") == 0 &&
-                               stat(job->output, &about) == 0 && S_ISDIR(about.st_mode);
+    const bool is_csv_folder = strcasecmp(job->write.format, "csv") == 0 && is_folder(job->output);
     if (!is_csv_folder) { /* whose files are never named like those of a GPU trace */
         TPK_TRY(cli_check_output(job->input, job->output, error));
     }
@@ -77,7 +89,8 @@ static tpk_status open_writer(conversion *job, tpk_error *error)
 
 static tpk_status open_default_writer(conversion *job, tpk_record_type first, tpk_error *error)
 {
-    job->output = job->default_output = default_output_name(job->input, job->write.format, first);
+    job->output = job->default_output =
+        default_output_path(job->output, job->input, job->write.format, first);
     return job->output != NULL ? open_writer(job, error) : tpk_fail_memory(error);
 }
 
@@ -86,7 +99,7 @@ static tpk_status convert(conversion *job, tpk_error *error)
     cli_default_temp_dir(&job->app, job->output != NULL ? job->output : ".");
     /* The writer goes first where it can, so that a taken name is refused before any long work.
      * Only the default name of CSV output depends on the trace. */
-    if (job->output != NULL) {
+    if (job->output != NULL && !names_only_a_place(job)) {
         TPK_TRY(open_writer(job, error));
     } else if (strcasecmp(job->write.format, "csv") != 0) {
         TPK_TRY(open_default_writer(job, TPK_RECORD_KERNEL, error));
@@ -123,17 +136,16 @@ static void settle_options(conversion *job)
     app->read.keep_dropped = true;
     if (write->format == NULL) {
         const char *implied = job->output != NULL ? format_of_name(job->output) : NULL;
-        if (implied != NULL && strcmp(implied, "tpk") != 0) {
-            cli_notice(app, "writing a .tpk under the name %s; for %s, add --to %s", job->output,
-                       implied, implied);
-        }
-        write->format = "tpk";
+        write->format = implied != NULL ? implied : "tpk";
     }
     if (job->output == NULL && strcmp(job->input, "-") == 0) {
         cli_usage_error(app, "standard input has no name to give the output; use -o FILE, or -o -");
     }
     if (write->compress != NULL && strcasecmp(write->format, "accelsim") != 0) {
         cli_usage_error(app, "--compress applies only to --to accelsim");
+    }
+    if (write->best && strcasecmp(write->format, "tpk") != 0) {
+        cli_usage_error(app, "--best applies only to a .tpk");
     }
     if (job->output == NULL || strcmp(job->output, "-") != 0) {
         cli_catch_signals();
@@ -155,7 +167,8 @@ int main(int argc, char **argv)
         {"output", 'o', "OUTPUT", cli_text, &job.output,
          "a file, a folder, or - for standard output\n(default: the input's name plus .tpk, here)"},
         {"to", 0, "FORMAT", cli_text, &job.write.format,
-         "tpk (default), accelsim, tracez, gem5, gem5-text, csv or proto"},
+         "tpk, accelsim, tracez, gem5, gem5-text, csv or proto\n"
+         "(default: by the output's extension, else tpk)"},
         {"best", 0, NULL, cli_flag, &job.write.best, "a smaller .tpk, written more slowly"},
         {"compress", 0, "xz", cli_choice, &compression, "write Accel-Sim kernels as .traceg.xz"},
         {"force", 'f', NULL, cli_flag, &job.write.force, "replace existing files"},
@@ -169,6 +182,7 @@ int main(int argc, char **argv)
                    "  tpk-convert traces/ -o app.tpk\n"
                    "  tpk-convert app.tpk --kernel 2-5 --to accelsim -o slice/\n",
         .operands = {"INPUT"},
+        .surplus_advice = "there is one input, and the output goes after -o",
         .options = options};
     cli_start(&job.app, &command, argc, argv);
     job.write.compress = compression >= 0 ? "xz" : NULL;

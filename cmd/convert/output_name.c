@@ -6,12 +6,14 @@
 #include <string.h>
 #include <strings.h>
 
+/* A format's first row gives its default name, and an extension's first row its format. */
 static const struct {
     const char *format;
     const char *ending;
 } endings[] = {
-    {"tpk", ".tpk"},       {"accelsim", "-accelsim"}, {"tracez", "-tracez"}, {"gem5", ".trc.gz"},
-    {"gem5-text", ".txt"}, {"csv", ".csv"},           {"proto", ".pb"},      {"text", ".txt"},
+    {"tpk", ".tpk"},     {"accelsim", "-accelsim"}, {"tracez", "-tracez"},
+    {"gem5", ".trc.gz"}, {"gem5", ".trc"},          {"gem5-text", ".txt"},
+    {"csv", ".csv"},     {"proto", ".pb"},          {"text", ".txt"},
 };
 
 static bool ends_with(const char *text, const char *ending)
@@ -43,6 +45,11 @@ static const char *ending_of(const char *format, tpk_record_type first)
     return ".out"; /* the writer will refuse the format */
 }
 
+bool is_one_file(const char *format)
+{
+    return ending_of(format, TPK_RECORD_KERNEL)[0] == '.';
+}
+
 /* The last part of the path, also of "traces/" and "..". */
 static char *base_name(const char *input)
 {
@@ -59,7 +66,8 @@ static char *base_name(const char *input)
     return name;
 }
 
-char *default_output_name(const char *input, const char *format, tpk_record_type first)
+char *default_output_path(const char *folder, const char *input, const char *format,
+                          tpk_record_type first)
 {
     char *stem = base_name(input);
     if (stem == NULL) {
@@ -69,9 +77,10 @@ char *default_output_name(const char *input, const char *format, tpk_record_type
         stem[strlen(stem) - strlen(".tpk")] = '\0';
     }
     const char *ending = ending_of(format, first);
+    const bool needs_slash = folder != NULL && folder[strlen(folder) - 1] != '/';
     char *name = NULL;
     const int size =
-        asprintf(&name, "%s%s", stem,
+        asprintf(&name, "%s%s%s%s", folder != NULL ? folder : "", needs_slash ? "/" : "", stem,
                  ends_with(stem, ending) && strcasecmp(format, "tpk") != 0 ? "" : ending);
     free(stem);
     return size >= 0 ? name : NULL;

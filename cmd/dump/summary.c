@@ -1,6 +1,7 @@
 /* --summary: the kernels, the totals, and where a .tpk's bytes go. */
 #include "dump/totals.h"
 
+#include "util/function_name.h"
 #include <inttypes.h>
 #include <stdlib.h>
 
@@ -69,7 +70,8 @@ static void close_kernel(summary *self)
         for (size_t i = 0; i < TPK_COUNT_OF(counts) - 1; i++) {
             cli_table_add(&self->table, "%s", cli_count(counts[i]).text);
         }
-        cli_table_add(&self->table, "%s", name);
+        const tpk_bytes function = tpk_function_name(name);
+        cli_table_add(&self->table, "%.*s", (int)function.size, (const char *)function.data);
     } else {
         row_begin(row, &kernel_kind);
         row_number(row, self->kernel.id);
@@ -148,10 +150,11 @@ static void put_pretty(row_printer *out, summary *self, const char *path,
     }
     cli_put_styled(&out->text, out->colour, CLI_BOLD, "%s", path);
     tpk_put_format(&out->text, ": %s, %s bytes", info->format, cli_count(stored_size(info)).text);
-    if (self->totals.records > 0 && self->is_whole) {
-        tpk_put_format(&out->text, ", %.3g bits per %s",
-                       8 * (double)stored_size(info) / (double)self->totals.records,
-                       self->totals.holds != 0 ? "record" : "instruction");
+    if (self->totals.records > 0 && self->is_whole && !info->is_cut_short) {
+        tpk_put_format(
+            &out->text, ", %s bits per %s",
+            cli_rounded(8 * (double)stored_size(info) / (double)self->totals.records).text,
+            self->totals.holds != 0 ? "record" : "instruction");
     }
     tpk_put_byte(&out->text, '\n');
     totals_begin_row(out, &self->totals);
@@ -202,8 +205,8 @@ tpk_status dump_summary(dump_job *job, tpk_error *error)
                     .rows = out,
                     .table = {.columns = "rllrrrrrl"},
                     .is_whole = !job->filter.is_active && !cli_has_selection(&job->app)};
-    cli_table_add_headings(&self.table,
-                           "kernel|grid|block|blocks|warps|instructions|by threads|to memory|name");
+    cli_table_add_headings(
+        &self.table, "kernel|grid|block|blocks|warps|instructions|thread insts|memory insts|name");
     tpk_status status = dump_walk(job, &(dump_visitor){enter, totals_take, NULL}, &self, error);
     if (status == TPK_OK) {
         tpk_input_info info;

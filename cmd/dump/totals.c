@@ -162,7 +162,13 @@ tpk_status dump_check(dump_job *job, tpk_error *error)
     TPK_TRY(dump_walk(job, &(dump_visitor){totals_enter, totals_take, NULL}, &totals, error));
     row_printer row = {.notation = job->notation, .colour = job->app.colour};
     if (job->notation == ROW_PRETTY) {
-        cli_put_styled(&row.text, row.colour, CLI_GREEN, "%s: ok", job->app.operands[0]);
+        tpk_input_info info;
+        tpk_reader_info(job->reader, &info);
+        const char *verdict = info.is_cut_short              ? "damaged; what comes before is ok"
+                              : cli_has_selection(&job->app) ? "the selection is ok"
+                                                             : "ok";
+        cli_put_styled(&row.text, row.colour, info.is_cut_short ? CLI_YELLOW : CLI_GREEN, "%s: %s",
+                       job->app.operands[0], verdict);
         tpk_put_byte(&row.text, '\n');
     }
     totals_begin_row(&row, &totals);

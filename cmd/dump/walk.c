@@ -32,6 +32,9 @@ tpk_status dump_walk(dump_job *job, const dump_visitor *visitor, void *context, 
         tpk_record records;
         size_t count = 0;
         const tpk_status status = tpk_reader_next_batch(job->reader, &records, &count, error);
+        if (status == TPK_END && job->filter.is_active && wanted == job->head) {
+            cli_notice(&job->app, "%s: no record passes the filter", job->app.operands[0]);
+        }
         if (status != TPK_OK) {
             return status == TPK_END ? TPK_OK : status;
         }

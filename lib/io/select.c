@@ -20,8 +20,10 @@ typedef struct selecting_source {
     tpk_buffer held;   /* of tpk_record: copies and commands, then a kernel, block and warp */
     size_t held_given; /* bytes of it already yielded */
     bool releasing;
-    tpk_arena copies; /* what the held copies and commands point to */
-    bool found[];     /* for each range of kernel ids, then for each block */
+    tpk_arena copies;                  /* what the held copies and commands point to */
+    const tpk_thread_access *accesses; /* the rest of a batch that is being yielded in runs */
+    size_t access_count;
+    bool found[]; /* for each range of kernel ids, then for each block */
 } selecting_source;
 
 static const void *clone_command(tpk_arena *arena, const tpk_record *record)
@@ -87,15 +89,22 @@ static void select_skip(tpk_source *source, tpk_record_type contents_of)
     }
 }
 
+static tpk_status check_stream(const selecting_source *self, const tpk_stream *stream,
+                               tpk_error *error)
+{
+    const tpk_selection *selection = &self->selector.selection;
+    const bool has_blocks = stream->holds == TPK_RECORD_THREAD_ACCESS;
+    if (has_blocks && selection->kernel_id_count == 0 && selection->kernel_name == NULL) {
+        return TPK_OK;
+    }
+    return tpk_fail(error, TPK_ERROR_USAGE, "%s: a trace of %s records has no %s to select",
+                    self->name, tpk_record_name(stream->holds),
+                    has_blocks ? "kernels" : "kernels, blocks or warps");
+}
+
 /* Holds or rejects a record other than an instruction. */
 static tpk_status consider(selecting_source *self, tpk_record record, tpk_error *error)
 {
-    if (record.type == TPK_RECORD_STREAM) {
-        return tpk_fail(error, TPK_ERROR_USAGE,
-                        "%s: kernels, blocks and warps can be selected only in a GPU trace, and "
-                        "this one holds %s records",
-                        self->name, tpk_record_name(record.stream->holds));
-    }
     leave(self, record.type);
     if (!accepts(self, &record)) {
         select_skip(&self->base, record.type);
@@ -180,6 +189,40 @@ static void tick_off(selecting_source *self, const tpk_record *record)
     }
 }
 
+static bool take_access(selecting_source *self, const tpk_thread_access *access)
+{
+    const tpk_selection *selection = &self->selector.selection;
+    const tpk_block block = {.id = {(uint32_t)access->block_id, 0, 0}};
+    if ((selection->has_warp && access->warp_id != selection->warp) ||
+        (selection->block_count > 0 && access->block_id > UINT32_MAX) ||
+        !tpk_selects_block(selection, block.id)) {
+        return false;
+    }
+    tick_off(self, &(tpk_record){.type = TPK_RECORD_BLOCK, .block = &block});
+    self->matched = true;
+    return true;
+}
+
+/* Yields the next run of selected accesses in the current batch, if it has one. */
+static bool take_accesses(selecting_source *self, tpk_record *records, size_t *count)
+{
+    for (; self->access_count > 0; self->accesses++, self->access_count--) {
+        size_t length = 0;
+        while (length < self->access_count && take_access(self, &self->accesses[length])) {
+            length++;
+        }
+        if (length > 0) {
+            *records =
+                (tpk_record){.type = TPK_RECORD_THREAD_ACCESS, .thread_access = self->accesses};
+            *count = length;
+            self->accesses += length;
+            self->access_count -= length;
+            return true;
+        }
+    }
+    return false;
+}
+
 /* A slice that lacks part of what was asked for must not pass for complete. */
 static tpk_status end_selection(selecting_source *self, tpk_error *error)
 {
@@ -214,6 +257,9 @@ static tpk_status select_next(tpk_source *source, tpk_record *records, size_t *c
 {
     selecting_source *self = (selecting_source *)source;
     while (!self->releasing) {
+        if (take_accesses(self, records, count)) {
+            return TPK_OK;
+        }
         TPK_TRY(tpk_check_cancel(self->hooks, error));
         const tpk_status status = self->inner->calls->next(self->inner, records, count, error);
         if (status != TPK_OK) {
@@ -226,7 +272,15 @@ static tpk_status select_next(tpk_source *source, tpk_record *records, size_t *c
         if (records->type == TPK_RECORD_GPU_INST) {
             return TPK_OK;
         }
-        TPK_TRY(consider(self, *records, error));
+        if (records->type == TPK_RECORD_STREAM) {
+            return check_stream(self, records->stream, error);
+        }
+        if (records->type == TPK_RECORD_THREAD_ACCESS) {
+            self->accesses = records->thread_access;
+            self->access_count = *count;
+        } else {
+            TPK_TRY(consider(self, *records, error));
+        }
     }
     release_one(self, records);
     tick_off(self, records);

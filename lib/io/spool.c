@@ -33,6 +33,7 @@ typedef struct spooled_source {
     tpk_input_info info; /* of the original */
     tpk_arena info_memory;
     whole_part whole;
+    bool is_cut_short;
     uint64_t given; /* records yielded */
 } spooled_source;
 
@@ -134,6 +135,7 @@ static tpk_status copy_records(spooled_source *self, tpk_sink *sink, bool salvag
         }
         if (salvage && is_damage(status) && self->whole.records > 0) {
             report_salvage(&self->whole, &order, hooks, error);
+            self->is_cut_short = true;
             return TPK_OK;
         }
         TPK_TRY(status);
@@ -171,6 +173,7 @@ static bool keep_info(spooled_source *self)
     tpk_input_info *info = &self->info;
     tpk_arena *memory = &self->info_memory;
     self->inner->calls->info(self->inner, info);
+    info->is_cut_short |= self->is_cut_short;
     const char **files = tpk_arena_take(memory, info->unread_file_count * sizeof *files);
     tpk_part_size *parts = tpk_arena_take(memory, info->part_count * sizeof *parts);
     bool kept = files != NULL && parts != NULL;

@@ -114,8 +114,8 @@ static tpk_status fail_unrecognized(const tpk_input *input, tpk_error *error)
     }
     return tpk_fail(
         error, TPK_ERROR_INPUT,
-        "%s: not a trace: at byte 0, before record 1, there is no magic number or first "
-        "line of a .tpk, Accel-Sim, gem5, CSV or plain protobuf trace",
+        "%s: not a trace in a known format (.tpk, Accel-Sim, gem5, CSV, plain protobuf): "
+        "no magic number or first line of one at byte 0, before record 1",
         name);
 }
 

@@ -44,9 +44,25 @@ def test_default_names(convert, app, source, options, name):
     assert set(os.listdir()) == {"app", name} and result.stdout == ""
 
 
+@pytest.mark.parametrize("name, format", [("a.csv", "csv"), ("a.PB", "proto"), ("a.dat", "tpk")])
+def test_the_extension_chooses_the_format(convert, dump, name, format):
+    for options, expected in ([], format), (["--to", "tpk"], "tpk"):
+        convert("-", "-fo", name, *options, input=ROWS)
+        assert json.loads(dump(name, "--summary", "--format", "json").stdout)["format"] == expected
+
+
+def test_a_single_file_goes_into_a_named_folder(convert, app):
+    os.mkdir("store")
+    assert "store/app.tpk:" in convert(app, "-o", "store").stderr
+    assert "store/app.pb:" in convert(app, "-o", "store/", "--to", "proto").stderr
+    assert sorted(os.listdir("store")) == ["app.pb", "app.tpk"]
+    assert "already exists" in convert(app, "-o", "store", status=1).stderr
+    assert "input" in convert("store/app.pb", "--to", "proto", "-fo", "store", status=1).stderr
+
+
 def test_the_closing_line(convert, app):
     Path(app, "notes\033.txt").write_text("hello")
-    assert re.fullmatch(r"tpk-convert: app\.tpk: [\d.]+ KiB -> [\d.]+ KiB, [\d.]+x smaller, "
+    assert re.fullmatch(r"tpk-convert: app\.tpk: [\d.]+ KiB -> [\d.]+ KiB, [\d.,]+x smaller, "
                         r"[\d.]+ s; not packed: notes\?\.txt\n", convert(app).stderr)
     assert convert(app, "-qf").stderr == ""
     assert re.search(r"a slice of .*KiB -> .*B, [\d.]+ s", convert(app, "-f", "--warp", 0).stderr)
@@ -200,6 +216,14 @@ def test_salvage_reaches_the_last_byte_of_cut_compressed_data(dump, pack, decode
         text[:text.rindex("\n") + 1]
 
 
+def test_compressed_data_is_verified(convert):
+    for pack in gzip.compress, lzma.compress, bz2.compress, zstd:
+        data = bytearray(pack(ROWS.encode()))
+        data[-3 if pack != gzip.compress else -6] ^= 1  # in the closing checksum or footer
+        assert "data is damaged" in convert("-", "-o", "out", input=bytes(data), status=1).stderr
+    assert os.listdir() == []
+
+
 def test_salvage_of_a_whole_trace_changes_nothing(convert, app):
     salvaged = convert(app, "--salvage", "-o", "-", binary=True)
     assert salvaged.stdout == convert(app, "-o", "-", binary=True).stdout
@@ -222,7 +246,8 @@ def test_temporary_files_go_where_they_are_told(convert, app):
 
 @pytest.mark.parametrize("words, complaint", [
     ("-", "-o"), ("app --to xml", "use one of"), ("app --compress xz", "--to accelsim"),
-    ("app --to accelsim --compress zip", "xz"), ("", "INPUT is missing")])
+    ("app --to accelsim --compress zip", "xz"), ("", "INPUT is missing"),
+    ("app out.tpk", "after -o"), ("app --to proto --best", "only to a .tpk")])
 def test_bad_usage(convert, app, words, complaint):
     assert complaint in convert(*words.split(), status=2).stderr
     assert os.listdir() == ["app"]

@@ -176,7 +176,39 @@ def test_filters_and_head(dump, app, head):
 
 
 def test_a_filter_hides_empty_headings(dump, app):
-    assert dump(app, "--opcode", "NO_SUCH").stdout == ""
+    result = dump(app, "--opcode", "NO_SUCH")
+    assert result.stdout == "" and "no record passes the filter" in result.stderr
+    assert dump(app, "--opcode", "EXIT").stderr == ""
+
+
+@pytest.mark.parametrize("kind, options, kept", [
+    ("packets", "--pc 1000", [0]), ("packets", "--addr 80+4", [1]), ("packets", "--opcode read", [0]),
+    ("nodes", "--pc 0-9", [0]), ("nodes", "--addr 80", [0]), ("nodes", "--opcode COMP", [1]),
+    ("instructions", "--pc 8", [1]), ("instructions", "--addr 10", [0]),
+    ("instructions", "--opcode div", [0]), ("threads", "--pc 0", [1]),
+    ("threads", "--addr 40-43", [0]), ("threads", "--opcode R", [1])])
+def test_filters_on_every_kind_of_record(dump, kind, options, kept):
+    trace = stream(*SAMPLES[kind])
+    table = rows(dump("-", "--format", "csv", input=trace))
+    assert rows(dump("-", "--format", "csv", *options.split(), input=trace)) == \
+        [table[place] for place in kept]
+
+
+@pytest.mark.parametrize("options, blocks, warps", [
+    ("--block 2", [2], range(3)), ("--warp 1", range(5), [1]),
+    ("--block 0 --block 4,0,0 --warp 2", [0, 4], [2])])
+def test_blocks_and_warps_of_a_per_thread_trace(convert, dump, options, blocks, warps):
+    ids = [(row // 7 % 5, row // 2 % 3) for row in range(9000)] + [(2**32 + 2, 0)]
+    lines = [f"r,{row:#x},4,{row},{block},{warp},0,0x8\n" for row, (block, warp) in enumerate(ids)]
+    expected = "".join(line for line, (block, warp) in zip(lines, ids)
+                       if block in blocks and warp in warps)
+    Path("rows.csv").write_text("".join(lines))
+    convert("rows.csv")
+    for name in "rows.csv", "rows.csv.tpk":
+        assert dump(name, "--format", "text", *options.split()).stdout == expected
+    assert "no block matches" in dump("rows.csv", "--block", "2,1,0", status=1).stderr
+    assert "nothing of block 9,0,0" in dump("rows.csv", "--block", 1, "--block", 9).stderr
+    assert "has no kernels to" in dump("rows.csv", "--kernel", 1, status=2).stderr
 
 
 def test_check_and_summary_count_what_is_printed(dump, app):
@@ -198,6 +230,20 @@ def test_check_and_summary_count_what_is_printed(dump, app):
     assert [int(row["instructions"]) for row in rows(dump(app, "--summary", "--format", "csv"))] \
         == counts
     assert f"instructions {len(items):,}" in dump(app, "--summary").stdout
+
+
+def test_the_verdict_covers_only_what_was_read(dump, app):
+    assert dump(app, "--check", "--salvage").stdout.startswith("app.tpk: ok\n")
+    assert dump(app, "--check", "--kernel", 2).stdout.startswith("app.tpk: the selection is ok\n")
+    cut = dump(app, "--format", "text", "--kernel", 1).stdout[:-500]
+    assert dump("-", "--check", "--salvage", input=cut).stdout.startswith("-: damaged")
+
+
+def test_only_the_pretty_summary_shortens_names(dump):
+    name = "_ZN2at6native13reduce_kernelILi512EEEvT1_"
+    trace = one_warp('opcode: "EXIT"', name=name)
+    assert dump("-", "--summary", input=trace).stdout.splitlines()[1].endswith("  reduce_kernel")
+    assert rows(dump("-", "--summary", "--format", "csv", input=trace))[0]["name"] == name
 
 
 def test_damage_fails_the_check(dump, app):
@@ -262,7 +308,7 @@ def test_selections_that_find_nothing_say_so(dump, app):
         dump(app, "--kernel", "7-", status=1).stderr
     assert "no warp matches" in dump(app, "--warp", 9, status=1).stderr
     assert "nothing of kernel 9" in dump(app, "--kernel", "2,9", "--check").stderr
-    assert "only in a GPU trace" in \
+    assert "has no kernels, blocks or warps" in \
         dump("-", "--kernel", 1, input=stream(*SAMPLES["nodes"]), status=2).stderr
 
 

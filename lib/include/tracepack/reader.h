@@ -13,7 +13,8 @@ typedef struct tpk_id_range {
 } tpk_id_range;
 
 /* A part of a GPU trace. All given conditions must hold; zeroed, it selects everything. Of the
- * copies and commands, a selection keeps those that come before its last kernel. */
+ * copies and commands, a selection keeps those that come before its last kernel. In a per-thread
+ * trace, a block (N,0,0) and a warp select the accesses with those ids. */
 typedef struct tpk_selection {
     const tpk_id_range *kernel_ids;
     size_t kernel_id_count;
@@ -34,9 +35,9 @@ typedef struct tpk_read_options {
     /* Allow tpk_reader_open_warp(). A GPU trace in anything but a .tpk file is first converted to a
      * temporary one. */
     bool seekable;
-    bool repeatable;              /* allow tpk_reader_clone(); `seekable` does too, for a GPU trace */
-    uint64_t memory;              /* bytes for grouping a raw trace; default 512 MiB */
-    const char *temp_dir;         /* default $TMPDIR, else /tmp */
+    bool repeatable;      /* allow tpk_reader_clone(); `seekable` does too, for a GPU trace */
+    uint64_t memory;      /* bytes for grouping a raw trace; default 512 MiB */
+    const char *temp_dir; /* default $TMPDIR, else /tmp */
     const tpk_property *settings; /* options of single formats, by name */
     size_t setting_count;
     tpk_hooks hooks;
@@ -100,6 +101,7 @@ typedef struct tpk_input_info {
     size_t unread_file_count;
     const tpk_part_size *parts; /* of a .tpk */
     size_t part_count;
+    bool is_cut_short; /* by salvage, at some damage */
 } tpk_input_info;
 
 TPK_API void tpk_reader_info(const tpk_reader *reader, tpk_input_info *info);
