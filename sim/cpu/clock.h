@@ -4,21 +4,25 @@
 
 #include <stdint.h>
 
+#include "util/bits.h"
+
 struct cpu_clock {
     uint64_t period;
-    uint64_t inverse;
+    uint64_t inverse;     /* 2^64 / period, rounded up */
+    uint64_t exact_below; /* the times for which that rounding cannot show */
 };
 
 static inline struct cpu_clock cpu_clock_of(uint64_t period)
 {
-    return (struct cpu_clock){period, UINT64_MAX / period};
+    return (struct cpu_clock){period, UINT64_MAX / period + 1, period > 1 ? UINT64_MAX / period : 0};
 }
 
 /* The whole periods in `time`. */
 static inline uint64_t cpu_clock_periods(const struct cpu_clock *clock, uint64_t time)
 {
-    const uint64_t at_most_one_short = (uint64_t)((unsigned __int128)time * clock->inverse >> 64);
-    return at_most_one_short + (time - at_most_one_short * clock->period >= clock->period);
+    return TPK_LIKELY(time < clock->exact_below)
+               ? (uint64_t)((unsigned __int128)time * clock->inverse >> 64)
+               : time / clock->period;
 }
 
 /* The number of the first edge at or after `time`. */

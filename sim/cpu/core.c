@@ -7,11 +7,11 @@
 
 static bool is_before(struct cpu_ready_node first, struct cpu_ready_node second)
 {
-    return first.due != second.due ? first.due < second.due
-                                   : first.node->sequence < second.node->sequence;
+    return ((unsigned __int128)first.due << 64 | first.sequence) <
+           ((unsigned __int128)second.due << 64 | second.sequence);
 }
 
-static void push_ready(struct cpu_core *core, struct cpu_ready_node entry)
+TPK_INLINE void push_ready(struct cpu_core *core, struct cpu_ready_node entry)
 {
     uint32_t at = core->ready_count++;
     for (; at > 0 && is_before(entry, core->ready[(at - 1) / 2]); at = (at - 1) / 2) {
@@ -22,7 +22,7 @@ static void push_ready(struct cpu_core *core, struct cpu_ready_node entry)
         max64(core->counters.most_ready, core->ready_count + (core->executing != NULL));
 }
 
-static struct cpu_node *pop_ready(struct cpu_core *core)
+TPK_INLINE struct cpu_node *pop_ready(struct cpu_core *core)
 {
     struct cpu_ready_node *heap = core->ready;
     struct cpu_node *first = heap[0].node;
@@ -47,14 +47,14 @@ static bool has_room_for(const struct cpu_core *core, const struct cpu_node *nod
            (core->free_entries[node->type] > 0);
 }
 
-static void issue(struct cpu_core *core, struct cpu_node *node)
+TPK_INLINE void issue(struct cpu_core *core, struct cpu_node *node)
 {
     cpu_graph_occupy(&core->graph, node);
     core->free_entries[node->type]--;
-    push_ready(core, (struct cpu_ready_node){core->edge + node->delay, node});
+    push_ready(core, (struct cpu_ready_node){core->edge + node->delay, node->sequence, node});
 }
 
-static void issue_or_stall(struct cpu_core *core, struct cpu_node *node)
+TPK_INLINE void issue_or_stall(struct cpu_core *core, struct cpu_node *node)
 {
     if (has_room_for(core, node)) {
         issue(core, node);
@@ -177,7 +177,7 @@ static bool send(struct cpu_core *core, const struct cpu_node *node, bool is_ret
 }
 
 /* Returns false if the cache refuses the node's request. */
-static bool execute(struct cpu_core *core, struct cpu_node *node, bool is_retry)
+TPK_INLINE bool execute(struct cpu_core *core, struct cpu_node *node, bool is_retry)
 {
     const bool sends =
         (node->type != TPK_NODE_COMPUTE) & ((node->flags & TPK_REQUEST_STRICT_ORDER) == 0);
@@ -212,33 +212,38 @@ static void check_window(struct cpu_core *core)
     core->wants_window = core->graph.size < core->window && !core->trace.ended;
 }
 
-static void plan_next_event(struct cpu_core *core)
+/* Gives CPU_NEVER if only a response can bring more work. */
+TPK_INLINE uint64_t plan_next_event(struct cpu_core *core)
 {
     struct cpu_engine *engine = core->trace.engine;
     check_window(core);
     if (core->ready_count > 0) {
-        schedule(core, core->ready[0].due);
-    } else if (can_issue_stalled(core)) {
-        schedule(core, core->edge + core->config.clock);
-    } else if (core->graph.size == 0 && core->wants_window) {
+        return core->ready[0].due;
+    }
+    if (can_issue_stalled(core)) {
+        return core->edge + core->config.clock;
+    }
+    if (core->graph.size == 0 && core->wants_window) {
         /* gem5 would stop here for good, with the rest of the trace unread. */
-        schedule(core, engine->now);
-    } else if (core->graph.size == 0 &&
-               core->free_entries[TPK_NODE_STORE] == core->config.store_buffer_size) {
+        return engine->now;
+    }
+    if (core->graph.size == 0 &&
+        core->free_entries[TPK_NODE_STORE] == core->config.store_buffer_size) {
         core->counters.last_tick = engine->now;
         core->has_finished = true;
         engine->busy_sources--;
     }
+    return CPU_NEVER;
 }
 
-static void handle_event(void *owner)
+/* Gives the tick of the next event, or CPU_NEVER. */
+TPK_INLINE uint64_t work(struct cpu_core *core)
 {
-    struct cpu_core *core = owner;
     const uint64_t now = core->trace.engine->now;
     if (now > CPU_LAST_TICK) {
         cpu_trace_fail(&core->trace, TPK_ERROR_UNSUPPORTED,
                        "the delays up to here add up to more than the limit of 2^62 ticks");
-        return;
+        return CPU_NEVER;
     }
     core->edge = cpu_clock_edge(&core->clock, now, 0);
     if (core->wants_window) {
@@ -256,11 +261,22 @@ static void handle_event(void *owner)
             core->executing = pop_ready(core);
         }
         if (!execute(core, core->executing, is_retry)) {
-            return;
+            return CPU_NEVER;
         }
     }
     core->executing = NULL;
-    plan_next_event(core);
+    return plan_next_event(core);
+}
+
+static void handle_event(void *owner)
+{
+    struct cpu_core *core = owner;
+    for (uint64_t tick = 0; (tick = work(core)) != CPU_NEVER; core->counters.events++) {
+        if (!cpu_skip_to(core->trace.engine, tick)) {
+            schedule(core, tick);
+            return;
+        }
+    }
 }
 
 static bool take_response(void *owner, const struct cpu_packet *response)

@@ -20,7 +20,7 @@ struct cpu_core_counters {
 };
 
 struct cpu_ready_node {
-    uint64_t due;
+    uint64_t due, sequence;
     struct cpu_node *node;
 };
 

@@ -15,23 +15,25 @@ void cpu_engine_init(struct cpu_engine *engine, struct sim_run *run, uint64_t cy
                                   .run = run};
 }
 
-static uint64_t next_checkpoint_tick(const struct cpu_engine *engine)
+static void plan_checkpoint(struct cpu_engine *engine)
 {
-    const uint64_t cycle = engine->run->next_checkpoint;
-    return cycle > engine->clock.inverse ? CPU_NEVER : cycle * engine->clock.period;
+    if (__builtin_mul_overflow(engine->run->next_checkpoint, engine->clock.period,
+                               &engine->checkpoint)) {
+        engine->checkpoint = CPU_NEVER;
+    }
 }
 
 void cpu_engine_run(struct cpu_engine *engine)
 {
-    uint64_t checkpoint = next_checkpoint_tick(engine);
+    plan_checkpoint(engine);
     while (engine->status == TPK_OK && engine->busy_sources > 0) {
         struct cpu_event *event = engine->first;
-        if (event->tick >= checkpoint) {
+        if (event->tick >= engine->checkpoint) {
             if (event == &engine->last ||
                 !sim_checkpoint(engine->run, cpu_clock_periods(&engine->clock, event->tick))) {
                 return;
             }
-            checkpoint = next_checkpoint_tick(engine);
+            plan_checkpoint(engine);
         }
         engine->first = event->next;
         engine->now = event->tick;

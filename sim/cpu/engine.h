@@ -21,6 +21,7 @@ struct cpu_event {
 /* Each part owns an event or two, so a sorted list is the fastest queue. */
 struct cpu_engine {
     uint64_t now;
+    uint64_t checkpoint; /* the tick at which the run wants control */
     struct cpu_event *first;
     struct cpu_event last;  /* never due */
     struct cpu_clock clock; /* of the CPU */
@@ -61,6 +62,16 @@ static inline void cpu_schedule(struct cpu_engine *engine, struct cpu_event *eve
     event->tick = tick;
     event->next = *place;
     *place = event;
+}
+
+/* Moves on to `tick` if an event scheduled for then would be the next to happen. A handler can then
+ * do that event's work at once. */
+static inline bool cpu_skip_to(struct cpu_engine *engine, uint64_t tick)
+{
+    const bool is_next =
+        (tick <= engine->first->tick) & (tick < engine->checkpoint) & (engine->status == TPK_OK);
+    engine->now = is_next ? tick : engine->now;
+    return is_next;
 }
 
 enum cpu_command {

@@ -13,7 +13,8 @@ bool cpu_graph_init(struct cpu_graph *graph, uint32_t capacity)
     *graph = (struct cpu_graph){
         .nodes = calloc(capacity, sizeof *graph->nodes),
         .buckets = calloc(bit(bucket_bits), sizeof *graph->buckets),
-        .bucket_shift = 64 - bucket_bits,
+        .bucket_mask = bit(bucket_bits) - 1,
+        .bucket_bits = bucket_bits,
         .order = calloc(places, sizeof *graph->order),
         .in_flight = calloc(places / 64 + 1, sizeof *graph->in_flight),
         .order_capacity = places,

@@ -39,7 +39,8 @@ struct cpu_graph {
     struct cpu_node *unused_node, *free_nodes;
     uint32_t size;
     struct cpu_node **buckets; /* by sequence number */
-    unsigned bucket_shift;
+    uint64_t bucket_mask;
+    unsigned bucket_bits;
     tpk_arena edge_memory;
     struct cpu_edge *free_edges;
     uint64_t most_children;
@@ -60,9 +61,11 @@ void cpu_graph_free(struct cpu_graph *graph);
 void cpu_graph_close_gaps(struct cpu_graph *graph);
 bool cpu_graph_make_edge(struct cpu_graph *graph);
 
+/* Neighbouring numbers never share a bucket, so a search nearly always ends at its first step. */
 static inline struct cpu_node **cpu_graph_bucket(const struct cpu_graph *graph, uint64_t sequence)
 {
-    return &graph->buckets[sequence * UINT64_C(0x9e3779b97f4a7c15) >> graph->bucket_shift];
+    const uint64_t folded = sequence + (sequence >> 31);
+    return &graph->buckets[(folded + (folded >> graph->bucket_bits)) & graph->bucket_mask];
 }
 
 /* The link that leads to a node; it holds NULL if there is no such node. */

@@ -144,19 +144,26 @@ static void finish(struct cpu_channel *channel, const struct dram_completion *do
 static void step(void *owner)
 {
     struct cpu_channel *channel = owner;
-    const uint64_t cycle = channel->due_cycle;
-    const uint64_t refreshes = refreshes_before(channel->memory, cycle);
-    if (refreshes != channel->refreshes) {
-        channel->refreshes = refreshes;
-        dram_close_idle_rows(&channel->dram);
-    }
+    struct cpu_main_memory *memory = channel->memory;
+    uint64_t cycle = channel->due_cycle;
     channel->due_cycle = DRAM_NEVER;
-    channel->next_cycle = cycle + 1;
-    struct dram_completion done;
-    if (dram_step(&channel->dram, cycle, &done)) {
-        finish(channel, &done, cycle);
+    for (bool is_due = true; is_due;) {
+        const uint64_t refreshes = refreshes_before(memory, cycle);
+        if (refreshes != channel->refreshes) {
+            channel->refreshes = refreshes;
+            dram_close_idle_rows(&channel->dram);
+        }
+        channel->next_cycle = cycle + 1;
+        struct dram_completion done;
+        const bool has_finished = dram_step(&channel->dram, cycle, &done);
+        if (has_finished) {
+            finish(channel, &done, cycle);
+        }
+        cycle = dram_next_step(&channel->dram);
+        is_due = !has_finished && cycle != DRAM_NEVER &&
+                 cpu_skip_to(memory->engine, tick_of(memory, cycle));
     }
-    step_by(channel, dram_next_step(&channel->dram));
+    step_by(channel, cycle);
 }
 
 /* Whether a queued write takes the request in, or has all the data that it wants. */

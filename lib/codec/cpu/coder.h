@@ -85,7 +85,7 @@ typedef struct tpk_site_group {
 } tpk_site_group;
 
 typedef struct tpk_cpu_coder {
-    uint8_t *sites;
+    uint8_t *site_memory, *sites;
     size_t site_size, site_count;
     tpk_site_group *group;   /* of the last visit */
     unsigned last_misses;    /* of the last visit */

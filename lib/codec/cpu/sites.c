@@ -3,8 +3,25 @@
 #include "util/error.h"
 #include "util/hash.h"
 #include <stdlib.h>
+#include <sys/mman.h>
 
 enum { FIRST_WINDOW = 4, CALL_LIMIT = 15 << 20 };
+
+/* Clearing a huge page costs about as much as the faults of a sixteenth of it. */
+enum { HUGE_PAGE = 2 << 20, FIRST_SITE_BYTES = HUGE_PAGE / 16 };
+
+/* The first sites lie just below the boundary where huge pages start, so a short trace uses none. */
+static bool allocate_sites(tpk_cpu_coder *coder, size_t site_size)
+{
+    const size_t huge_bytes = (MAX_SITES * site_size / HUGE_PAGE + 1) * HUGE_PAGE;
+    coder->site_memory = aligned_alloc(HUGE_PAGE, HUGE_PAGE + huge_bytes);
+    if (coder->site_memory == NULL) {
+        return false;
+    }
+    (void)madvise(coder->site_memory + HUGE_PAGE, huge_bytes, MADV_HUGEPAGE);
+    coder->sites = coder->site_memory + HUGE_PAGE - FIRST_SITE_BYTES;
+    return true;
+}
 
 void tpk_cpu_forget_sites(tpk_cpu_coder *coder)
 {
@@ -25,9 +42,8 @@ bool tpk_cpu_coder_start(tpk_cpu_coder *coder, size_t site_size, bool encoding)
         return true;
     }
     tpk_cpu_coder_release(coder);
-    coder->sites = malloc(MAX_SITES * site_size);
     coder->index = encoding ? calloc(1, sizeof *coder->index) : NULL;
-    if (coder->sites == NULL || (encoding && coder->index == NULL)) {
+    if (!allocate_sites(coder, site_size) || (encoding && coder->index == NULL)) {
         return false;
     }
     coder->site_size = site_size;
@@ -54,7 +70,7 @@ void tpk_cpu_coder_flush(void *state, tpk_buffer *columns)
 void tpk_cpu_coder_release(void *state)
 {
     tpk_cpu_coder *coder = state;
-    free(coder->sites);
+    free(coder->site_memory);
     free(coder->index);
 }
 
