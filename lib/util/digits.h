@@ -5,6 +5,10 @@
 
 #include "util/bits.h"
 
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
+
 enum { TPK_DIGITS_ROOM = 24 };
 
 /* The eight decimal digits of a value below 10^8, one in each byte, the first in the lowest. */
@@ -66,7 +70,17 @@ static inline char *tpk_print_hex(char *at, uint64_t value, unsigned least)
     const unsigned needed = (tpk_bit_width(value) + 3) / 4;
     const unsigned count = needed > least ? needed : least;
     value <<= 4 * (16 - count);
+#ifdef __SSE2__
+    const __m128i bytes = _mm_set_epi64x(0, (int64_t)__builtin_bswap64(value));
+    const __m128i nibbles =
+        _mm_and_si128(_mm_unpacklo_epi8(_mm_srli_epi64(bytes, 4), bytes), _mm_set1_epi8(0x0f));
+    const __m128i letters =
+        _mm_and_si128(_mm_cmpgt_epi8(nibbles, _mm_set1_epi8(9)), _mm_set1_epi8('a' - '0' - 10));
+    _mm_storeu_si128((__m128i *)at,
+                     _mm_add_epi8(_mm_add_epi8(nibbles, _mm_set1_epi8('0')), letters));
+#else
     tpk_print_hex8(tpk_print_hex8(at, (uint32_t)(value >> 32)), (uint32_t)value);
+#endif
     return at + count;
 }
 

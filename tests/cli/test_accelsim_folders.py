@@ -192,6 +192,12 @@ def test_export_replaces_only_with_force_and_only_its_own(convert):
     assert read_files("out") == {**APPLICATION, "notes": "mine"}
 
 
+def test_kernel_listed_twice_is_written_once(convert, exported):
+    files = {"kernel-1.traceg": Kernel(length=400).grouped(), "kernelslist.g": "kernel-1.traceg\n" * 3}
+    convert(write_files("in", files), "-o", "a.tpk")
+    assert exported("in") == exported("a.tpk") == files
+
+
 def test_listed_paths_stay_inside_the_export(exported):
     texts = [Kernel(seed=n, id=n, length=2).grouped() for n in (1, 2, 3)]
     write_files(".", {"kernel-1.traceg": texts[0], "in/sub dir/kernel-1.traceg": texts[1],

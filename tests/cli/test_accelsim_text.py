@@ -126,6 +126,19 @@ def test_unknown_text_at_the_end_of_a_line_is_kept(text_of, end):
     assert text != "\n".join(lines) and text_of(text) == text
 
 
+@pytest.mark.parametrize("field", ["00000000", "007", "-0", "0", "12", "0x1f", "1.5", "ffffffff 3"])
+@pytest.mark.parametrize("name", ["D1", "D3", "D4", "D5", "D5-listed"])
+def test_field_that_a_fork_adds_to_every_line_is_kept(text_of, name, field):
+    text = Kernel(DIALECTS[name]).grouped().replace(" \n", f" {field} \n")
+    assert text_of(text) == text
+
+
+def test_version_5_has_an_immediate_without_a_comment_too(dump):
+    text = re.sub(r"#traces.*", "", Kernel().grouped())
+    text = re.sub(r"(MOV 0 0) \S+", r"\1 9", text)
+    assert instructions(dump, "-", input=text)[0]["immediates"] == [9]
+
+
 def test_version_does_not_settle_the_grammar(text_of):
     for dialect in DIALECTS["D3"], DIALECTS["D4"], D5, H6:
         for version in "", "1", "8":

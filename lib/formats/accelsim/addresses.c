@@ -14,10 +14,15 @@ size_t tpk_count_numbers(const char *at)
 {
     size_t count = 0;
     int64_t value = 0;
-    while ((at = scan_signed(at, &value)) != NULL) {
+    while ((at = scan_unpadded(at, &value)) != NULL) {
         count++;
     }
     return count;
+}
+
+static bool is_whole_address(const char *at)
+{
+    return starts_hex(at) && end_of_field(at) - at == 18;
 }
 
 const char *tpk_parse_address_list(line_parser *parser, const char *at, tpk_gpu_inst *inst)
@@ -29,7 +34,7 @@ const char *tpk_parse_address_list(line_parser *parser, const char *at, tpk_gpu_
     const unsigned lanes = tpk_count_lanes(inst->mask);
     unsigned count = 0;
     offsets[0] = 0;
-    for (; count < lanes || (count < TPK_WARP_SIZE && starts_hex(at)); count++) {
+    for (; count < lanes || (count < TPK_WARP_SIZE && is_whole_address(at)); count++) {
         uint64_t address = 0;
         const char *after = starts_hex(at) ? scan_hex(at, &address) : NULL;
         if (after == NULL) {
@@ -170,7 +175,7 @@ static bool lacks_out_of_bounds(const char *at)
     const char *second = next_field(at);
     const char *third = next_field(second);
     return starts_hex(second) || (*at == '0' + MODE_TRANSFER_LIST && second == at + 2 &&
-                                  starts_hex(third) && end_of_field(third) - third == 18);
+                                  is_whole_address(third));
 }
 
 static const char *parse_transfer_list(line_parser *parser, const char *at, tpk_tma *tma)

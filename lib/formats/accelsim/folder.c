@@ -11,6 +11,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
 enum { LONGEST_STEM = 200 };
 
 typedef struct kernel_file {
@@ -36,7 +39,7 @@ struct trace_folder {
 
     size_t current;
     bool repeated; /* a list can launch one file twice, which is then only compared */
-    uint64_t content;
+    XXH3_state_t *content;
 };
 
 static kernel_file *file_at(const trace_folder *folder, size_t index)
@@ -84,7 +87,8 @@ tpk_status tpk_folder_open(const char *path, const char *suffix, const tpk_write
     opened->path = tpk_arena_text(&opened->arena, path, size);
     tpk_put_format(&opened->text, "%.*s/kernelslist.g", (int)size, path);
     const char *list_path = take_text(opened);
-    if (opened->path == NULL || list_path == NULL) {
+    opened->content = XXH3_createState();
+    if (opened->path == NULL || list_path == NULL || opened->content == NULL) {
         return tpk_fail_memory(error);
     }
     TPK_TRY(make_folder(opened, error));
@@ -157,7 +161,7 @@ tpk_status tpk_folder_start_file(trace_folder *folder, const tpk_kernel *kernel,
     const uint64_t origin = own_name != NULL ? tpk_hash(own_name, strlen(own_name), 0) | 1 : 0;
     tpk_put_format(path, "%s/", folder->path);
     put_stem(path, kernel);
-    folder->content = 0;
+    XXH3_64bits_reset(folder->content);
     for (;;) {
         const uint64_t name = tpk_hash(path->data, path->size, 0);
         const uint64_t number = path->failed ? 0 : tpk_map_get(&folder->by_name, name);
@@ -177,7 +181,7 @@ tpk_status tpk_folder_start_file(trace_folder *folder, const tpk_kernel *kernel,
 
 tpk_status tpk_folder_put(trace_folder *folder, const void *data, size_t size, tpk_error *error)
 {
-    folder->content = tpk_hash(data, size, folder->content);
+    XXH3_64bits_update(folder->content, data, size);
     return folder->repeated
                ? TPK_OK
                : tpk_output_write(file_at(folder, folder->current)->output, data, size, error);
@@ -186,11 +190,12 @@ tpk_status tpk_folder_put(trace_folder *folder, const void *data, size_t size, t
 tpk_status tpk_folder_end_file(trace_folder *folder, tpk_error *error)
 {
     kernel_file *file = file_at(folder, folder->current);
+    const uint64_t content = XXH3_64bits_digest(folder->content);
     if (!folder->repeated) {
-        file->content = folder->content;
+        file->content = content;
         TPK_TRY(tpk_output_flush(file->output, error));
         folder->size += tpk_output_size(file->output);
-    } else if (file->content != folder->content) {
+    } else if (file->content != content) {
         return tpk_fail(error, TPK_ERROR_INPUT, "%s: two different kernels have this file name",
                         file->path);
     }
@@ -233,5 +238,6 @@ void tpk_folder_close(trace_folder *folder)
     tpk_buffer_free(&folder->text);
     tpk_map_free(&folder->by_name);
     tpk_arena_free(&folder->arena);
+    XXH3_freeState(folder->content);
     free(folder);
 }

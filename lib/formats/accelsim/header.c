@@ -56,7 +56,7 @@ typedef struct header_key {
     const char *assumed; /* for a kernel that came without a header */
 } header_key;
 
-enum { KEY_GRID = 2, KEY_BLOCK = 3 };
+enum { KEY_GRID = 2, KEY_BLOCK = 3, FIRST_WITH_IMMEDIATE = 5 };
 
 static const header_key keys[] = {
     {"kernel name", FIELD_NAME, 0, NULL},
@@ -303,6 +303,9 @@ static tpk_status complete(header_parser *parser, const char *body, const char *
     if (body == end &&
         !(parser->after_comment && (parser->empty_lines > 0 || parser->comment >= 0))) {
         return tpk_fail(error, TPK_ERROR_INPUT, "the file is truncated: it ends in the header");
+    }
+    if (!parser->has_comment && parser->claims.version >= FIRST_WITH_IMMEDIATE) {
+        parser->claims.immediates = 1;
     }
     header->grammar = tpk_grammar_probe(body, end, parser->claims);
     if (!parser->has_comment) {

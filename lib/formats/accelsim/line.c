@@ -175,7 +175,7 @@ static const char *parse_tail(line_parser *parser, const char *at, parsed_line *
     line->tail = at;
     while (op->immediate_count < most) {
         int64_t value = 0;
-        const char *after = scan_signed(at, &value);
+        const char *after = scan_unpadded(at, &value);
         if (after == NULL) {
             break;
         }

@@ -10,8 +10,11 @@ enum {
     LONGEST_TAIL = 16 + 3 * TPK_DIGITS_ROOM,
     /* Without transfers, values and trailing text. */
     LONGEST_LINE = 256 + LONGEST_HEAD + LONGEST_TAIL + TPK_WARP_SIZE * TPK_DIGITS_ROOM,
+    OP_LONG_LINE = TPK_OP_TMA | TPK_OP_VALUES | TPK_OP_TRAILING_TEXT,
     LARGEST_CACHE = 8 << 20
 };
+
+#define NO_MASK UINT64_MAX
 
 /* The deltas that an op had last, which a regular access has every time. */
 typedef struct rendered_deltas {
@@ -25,6 +28,8 @@ typedef struct rendered_op {
     uint64_t id;
     struct rendered_op *next; /* the one that followed it last */
     rendered_deltas *deltas;
+    uint64_t whole_for; /* the mask for which the head is the whole line; or NO_MASK */
+    uint32_t mask;      /* in the head */
     uint32_t flags;
     uint16_t head_size;
     uint8_t tail_size, mask_at;
@@ -118,8 +123,12 @@ static rendered_op *render(line_printer *printer, const tpk_gpu_op *op)
     if (rendered == NULL || !tpk_map_put(&printer->rendered, op->id, (uintptr_t)rendered)) {
         return NULL;
     }
+    const bool is_whole =
+        (op->flags & (TPK_OP_MEMORY | TPK_OP_EXTRA | TPK_OP_DROPPED)) == 0 && size <= COPY_STEP;
     *rendered = (rendered_op){.id = op->id,
                               .next = rendered,
+                              .whole_for = is_whole ? UINT32_MAX : NO_MASK,
+                              .mask = UINT32_MAX,
                               .flags = op->flags,
                               .head_size = (uint16_t)(tail - text),
                               .tail_size = (uint8_t)(at - tail),
@@ -190,6 +199,28 @@ TPK_INLINE char *print_addresses(line_printer *printer, rendered_op *rendered, c
                                : print_many_deltas(printer, rendered, at, offsets, count);
 }
 
+/* A tile has two or three distinct deltas, so their text is kept, by a hash. */
+static char *print_transfer_deltas(char *at, const uint64_t *addresses, size_t count)
+{
+    enum { KEPT_BITS = 3 };
+    struct {
+        uint64_t delta, text, size;
+    } kept[1 << KEPT_BITS] = {0};
+    for (size_t k = 1; k < count; k++) {
+        const uint64_t delta = addresses[k] - addresses[k - 1];
+        const size_t slot = delta * 0x9e3779b97f4a7c15U >> (64 - KEPT_BITS);
+        if (kept[slot].delta == delta && kept[slot].size - 1 < sizeof kept->text) {
+            tpk_store64(at, kept[slot].text);
+        } else {
+            kept[slot].size = (size_t)(signed_field(at, delta) - at);
+            kept[slot].delta = delta;
+            kept[slot].text = tpk_load64(at);
+        }
+        at += kept[slot].size;
+    }
+    return at;
+}
+
 static char *print_transfers(char *at, uint32_t flags, const tpk_tma *tma)
 {
     at = address_field(at, tma->mbarrier, flags & OP_SHORT_MBARRIER ? 1 : 8);
@@ -208,7 +239,7 @@ static char *print_transfers(char *at, uint32_t flags, const tpk_tma *tma)
     at = address_field(mode_field(at, MODE_TRANSFER_DELTAS),
                        tma->address_count > 0 ? addresses[0] : 0, 1);
     at = number_field(at, tma->transfer_count);
-    return print_deltas(at, addresses, tma->address_count);
+    return print_transfer_deltas(at, addresses, tma->address_count);
 }
 
 static char *print_line_end(char *at, const tpk_gpu_op *op, const tpk_gpu_extra *extra)
@@ -240,24 +271,35 @@ static size_t extra_room(const tpk_gpu_inst *inst)
            (flags & TPK_OP_TRAILING_TEXT ? inst->extra->trailing_text.size : 0);
 }
 
+/* Returns `at`. Compilers would split a memcpy into narrower moves. */
+TPK_INLINE char *copy_step(char *at, const char *text)
+{
+    typedef char half_step __attribute__((vector_size(COPY_STEP / 2), aligned(1), may_alias));
+    ((half_step *)at)[0] = ((const half_step *)text)[0];
+    ((half_step *)at)[1] = ((const half_step *)text)[1];
+    return at;
+}
+
 /* Copying more than is needed, of a fixed size, is faster. */
 TPK_INLINE char *copy_text(char *at, const char *text, size_t size, size_t step)
 {
-    memcpy(at, text, step);
+    at = step == COPY_STEP ? copy_step(at, text) : memcpy(at, text, step);
     if (TPK_UNLIKELY(size > step)) {
         memcpy(at, text, size);
     }
     return at + size;
 }
 
-TPK_INLINE char *print_head(char *at, const rendered_op *rendered, uint32_t mask)
+TPK_INLINE char *print_head(char *at, rendered_op *rendered, uint32_t mask)
 {
-    char *mask_text = at + rendered->mask_at;
-    at = copy_text(at, rendered->text, rendered->head_size, COPY_STEP);
-    if (mask != UINT32_MAX) {
-        tpk_print_hex8(mask_text, mask);
+    char *end = copy_text(at, rendered->text, rendered->head_size, COPY_STEP);
+    if (mask != rendered->mask) {
+        tpk_print_hex8(at + rendered->mask_at, mask);
+        memcpy(rendered->text + rendered->mask_at, at + rendered->mask_at, 8);
+        rendered->mask = mask;
+        rendered->whole_for = rendered->whole_for != NO_MASK ? mask : NO_MASK;
     }
-    return at;
+    return end;
 }
 
 TPK_INLINE char *copy_tail(char *at, const rendered_op *rendered)
@@ -265,19 +307,36 @@ TPK_INLINE char *copy_tail(char *at, const rendered_op *rendered)
     return copy_text(at, rendered->text + rendered->head_size, rendered->tail_size, SHORT_COPY);
 }
 
-static void print_with_extra(line_printer *printer, rendered_op *rendered, tpk_buffer *text,
-                             const tpk_gpu_inst *inst)
+/* Makes the lead that of a line with these core ids, and returns its size. */
+TPK_INLINE size_t lead_with_core(line_printer *printer, const tpk_gpu_extra *extra)
+{
+    if (TPK_UNLIKELY(printer->core_end == 0 || extra->sm_id != printer->sm_id ||
+                     extra->warp_slot != printer->warp_slot)) {
+        printer->sm_id = extra->sm_id;
+        printer->warp_slot = extra->warp_slot;
+        char *at = number_field(printer->lead + printer->ids_end, extra->sm_id);
+        printer->core_end = (size_t)(number_field(at, extra->warp_slot) - printer->lead);
+    }
+    return printer->core_end;
+}
+
+TPK_INLINE char *print_lead(line_printer *printer, char *at, uint32_t flags,
+                            const tpk_gpu_inst *inst)
+{
+    const size_t size =
+        flags & TPK_OP_CORE ? lead_with_core(printer, inst->extra) : printer->ids_end;
+    return size > 0 ? copy_text(at, printer->lead, size, SHORT_COPY) : at;
+}
+
+static void print_long_line(line_printer *printer, rendered_op *rendered, tpk_buffer *text,
+                            const tpk_gpu_inst *inst)
 {
     const uint32_t flags = rendered->flags;
     char *at = (char *)tpk_buffer_reserve(text, LONGEST_LINE + extra_room(inst));
     if (at == NULL) {
         return;
     }
-    at = copy_text(at, printer->ids, printer->ids_size, sizeof printer->ids);
-    if (flags & TPK_OP_CORE) {
-        at = number_field(number_field(at, inst->extra->sm_id), inst->extra->warp_slot);
-    }
-    at = print_head(at, rendered, inst->mask);
+    at = print_head(print_lead(printer, at, flags, inst), rendered, inst->mask);
     if (flags & (TPK_OP_MEMORY | TPK_OP_TMA)) {
         at = flags & TPK_OP_MEMORY ? print_addresses(printer, rendered, at, inst)
                                    : print_transfers(at, flags, &inst->extra->tma);
@@ -289,15 +348,16 @@ static void print_with_extra(line_printer *printer, rendered_op *rendered, tpk_b
     text->size = (size_t)(at - (char *)text->data);
 }
 
-/* Stops at an instruction with an extra, or when the text has `full` bytes, after which there must
- * be room for a line. printer->previous is then the op that it stopped at, or NULL for lack of
- * memory. */
-TPK_CLONED static size_t print_plain(line_printer *printer, tpk_buffer *text,
-                                     const tpk_gpu_inst *insts, size_t count, size_t full)
+/* Stops at an op with OP_LONG_LINE, or when the text has `full` bytes, after which there must be
+ * room for a line. printer->previous is then the op that it stopped at, or NULL for lack of memory.
+ */
+TPK_CLONED static size_t print_short_lines(line_printer *printer, tpk_buffer *text,
+                                           const tpk_gpu_inst *insts, size_t count, size_t full)
 {
     char *at = (char *)text->data + text->size;
     const char *limit = (char *)text->data + full;
-    const size_t ids_size = printer->ids_size;
+    /* With ids before it, no head is a whole line. */
+    const uint64_t past_any_mask = (uint64_t)printer->ids_end << 32;
     rendered_op *rendered = printer->previous;
     const tpk_gpu_inst *inst = insts;
     for (; inst < insts + count && at < limit; inst++) {
@@ -310,17 +370,18 @@ TPK_CLONED static size_t print_plain(line_printer *printer, tpk_buffer *text,
             }
             previous->next = rendered;
         }
+        if (TPK_LIKELY(rendered->whole_for == (inst->mask | past_any_mask))) {
+            at = copy_step(at, rendered->text) + rendered->head_size;
+            continue;
+        }
         const uint32_t flags = rendered->flags;
-        if (TPK_UNLIKELY(flags & (TPK_OP_EXTRA | TPK_OP_DROPPED))) {
+        if (TPK_UNLIKELY(flags & (OP_LONG_LINE | TPK_OP_DROPPED))) {
             if (flags & TPK_OP_DROPPED) {
                 continue;
             }
             break;
         }
-        if (TPK_UNLIKELY(ids_size > 0)) {
-            at = copy_text(at, printer->ids, ids_size, sizeof printer->ids);
-        }
-        at = print_head(at, rendered, inst->mask);
+        at = print_head(print_lead(printer, at, flags, inst), rendered, inst->mask);
         if (flags & TPK_OP_MEMORY) {
             at = copy_tail(print_addresses(printer, rendered, at, inst), rendered);
         }
@@ -343,10 +404,10 @@ size_t tpk_print_lines(line_printer *printer, tpk_buffer *text, const tpk_gpu_in
         printer->previous != NULL && tpk_buffer_reserve(text, enough + LONGEST_LINE) != NULL;
     size_t taken = 0;
     while (sound && taken < count && text->size < full) {
-        taken += print_plain(printer, text, insts + taken, count - taken, full);
+        taken += print_short_lines(printer, text, insts + taken, count - taken, full);
         sound = printer->previous != NULL && !text->failed;
         if (sound && taken < count && text->size < full) {
-            print_with_extra(printer, printer->previous, text, &insts[taken++]);
+            print_long_line(printer, printer->previous, text, &insts[taken++]);
         }
     }
     text->failed |= !sound;
@@ -355,12 +416,13 @@ size_t tpk_print_lines(line_printer *printer, tpk_buffer *text, const tpk_gpu_in
 
 void tpk_printer_start_warp(line_printer *printer, uint32_t layout, tpk_dim3 block, uint32_t warp)
 {
-    char *at = printer->ids;
+    char *at = printer->lead;
     if (layout & LAYOUT_IDS_ON_LINES) {
         at = number_field(number_field(number_field(at, block.x), block.y), block.z);
         at = number_field(at, warp);
     }
-    printer->ids_size = (size_t)(at - printer->ids);
+    printer->ids_end = (size_t)(at - printer->lead);
+    printer->core_end = 0;
 }
 
 void tpk_printer_free(line_printer *printer)

@@ -11,8 +11,10 @@ typedef struct line_printer {
     tpk_map rendered; /* by op id */
     tpk_arena arena;
     struct rendered_op *previous;
-    char ids[64]; /* that each line starts with */
-    size_t ids_size;
+    /* What lines start with: any block and warp ids, then the last core ids. */
+    char lead[6 * TPK_DIGITS_ROOM];
+    size_t ids_end, core_end; /* the second is 0 without core ids */
+    uint32_t sm_id, warp_slot;
 } line_printer;
 
 void tpk_printer_start_warp(line_printer *printer, uint32_t layout, tpk_dim3 block, uint32_t warp);

@@ -193,6 +193,13 @@ TPK_INLINE const char *scan_signed(const char *at, int64_t *value)
     return at;
 }
 
+/* For a field that may as well be a fork's own text, which has to print as it came. */
+TPK_INLINE const char *scan_unpadded(const char *at, int64_t *value)
+{
+    const bool padded = *at == '-' ? at[1] == '0' : *at == '0' && is_digit(at[1]);
+    return padded ? NULL : scan_signed(at, value);
+}
+
 /* With or without "0x". */
 TPK_INLINE const char *scan_hex(const char *at, uint64_t *value)
 {
