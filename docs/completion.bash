@@ -1,26 +1,38 @@
-# Bash completion for Tracepack's commands. Options come from the command's own --help.
+# Bash completion for Tracepack's commands. Options, and choices written as a|b, come from --help.
+
+# Prints each option of a command, and then its argument, a line for each.
+_tracepack_options() {
+    "${1/#\~/$HOME}" --help 2>/dev/null |
+        sed -nE 's/^ {2,6}(-[a-zA-Z], )?(--?[a-z][a-z0-9-]*( [^ ]+)?)( .*)?$/\2/p'
+}
 
 _tracepack_values() {
-    case ${1##*/}:$2 in
-    *:--to) echo tpk accelsim tracez gem5 gem5-text csv proto ;;
-    *:--from) echo tpk accelsim tracez gem5 gem5-packet gem5-elastic gem5-inst gem5-text csv proto ;;
-    *:--compress) echo xz ;;
-    *:--gpu) echo v100 rtx2060 rtx3070 a100 h100 ;;
-    tpk-dump:--format) echo pretty text json csv ;;
-    tpk-analyze:--format) echo pretty json csv classic ;;
-    tpk-sim:--format) echo pretty accelsim ;;
-    tpk-analyze:*tpk-analyze) echo threads mix memory reuse ;;
+    case $2 in
+    --to) echo tpk accelsim tracez gem5 gem5-text csv proto ;;
+    --from) echo tpk accelsim tracez gem5 gem5-packet gem5-elastic gem5-inst gem5-text csv proto ;;
+    --gpu) echo v100 rtx2060 rtx3070 a100 h100 ;;
+    --mem-type) echo DDR3_1600_8x8 DDR4_2400_8x8 SimpleMemory ;;
+    --*) _tracepack_options "$1" | awk -v option="$2" '$1 == option && $2 ~ /^[a-z]/ { print $2 }' |
+        tr '|' ' ' ;;
+    *tpk-analyze) echo threads mix memory reuse ;;
     esac
 }
 
 _tracepack() {
-    local words
-    words=$(_tracepack_values "$1" "$3")
-    if [[ $2 == -* ]]; then
-        words=$("${1/#\~/$HOME}" --help 2>&1 | grep -oE -e '--[a-z][a-z0-9-]*' | sort -u)
+    local word=$2 previous=$3 words
+    # Bash splits --format=json at the sign.
+    if [[ $previous == = ]]; then
+        previous=${COMP_WORDS[COMP_CWORD - 2]}
+    elif [[ $word == = ]]; then
+        word=
+    fi
+    if [[ $word == -* ]]; then
+        words=$(_tracepack_options "$1" | cut -d ' ' -f 1)
+    else
+        words=$(_tracepack_values "$1" "$previous")
     fi
     # With nothing to offer, bash completes file names.
-    mapfile -t COMPREPLY < <(compgen -W "$words" -- "$2")
+    mapfile -t COMPREPLY < <(compgen -W "$words" -- "$word")
 }
 
 complete -o default -F _tracepack tpk-convert tpk-dump tpk-analyze tpk-sim

@@ -1,9 +1,10 @@
 scdoc = find_program('scdoc', required: false, disabler: true)
-foreach source : run_command(find_files, meson.current_source_dir(), 'man/*.scd',
+foreach source : run_command(find_files, meson.current_source_dir(), 'man/*.1.scd',
                              check: true).stdout().split()
   page = fs.stem(source)
-  custom_target(page, input: source, output: page, command: scdoc, feed: true, capture: true,
-    install: true, install_dir: get_option('mandir') / 'man' + page.split('.')[-1])
+  custom_target(page, input: [source, 'man/common.scd'], output: page, capture: true,
+    command: ['sh', '-c', 'cat "$@" | "$0"', scdoc, '@INPUT@'],
+    install: true, install_dir: get_option('mandir') / 'man1')
 endforeach
 
 foreach command : ['tpk-convert', 'tpk-dump', 'tpk-analyze', 'tpk-sim']

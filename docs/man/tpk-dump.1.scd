@@ -1,0 +1,68 @@
+tpk-dump(1) "Tracepack" "Tracepack Manual"
+
+# NAME
+
+tpk-dump - print, check or sum up a simulator trace
+
+# SYNOPSIS
+
+*tpk-dump* _INPUT_ [_OPTIONS_]
+
+# DESCRIPTION
+
+Prints a trace in any format that *tpk-convert*(1) reads. By default it shows
+aligned columns under kernel, block and warp headings, with regular addresses
+as a base and a stride, and others as steps from one active lane to the next.
+
+# OPTIONS
+
+*--format* pretty|text|json|csv
+	*text* is the source tool's own text. *json* is one object a line. *csv*
+	has a row for each instruction or other record.
+
+*--summary*
+	Show the kernels, the totals, and where a .tpk's bytes go.
+
+*--check*
+	Decode every record and lane address, verify the checksums, and show the
+	totals.
+
+*--lanes*
+	Show every active lane's address. CSV then has a row for each.
+
+*--dropped*
+	Also show the lines of a raw trace that Accel-Sim's post-processor drops.
+
+## Filters
+
+A record is shown if it passes every filter. A _RANGE_ is in hex: *70*,
+*100-1f0* (both ends included), *100+80* (start and size), *100-* (no end), or
+several of these with commas.
+
+*--pc* _RANGE_
+	Records at these pcs.
+
+*--addr* _RANGE_
+	Records with an access that starts here, in any lane.
+
+*--opcode* _REGEX_
+	Records whose opcode contains a match, in either case. gem5's command,
+	node type or class, and a per-thread R or W, count as opcodes.
+
+*-n*, *--head* _N_
+	Stop after _N_ instructions or other records.
+
+# EXAMPLES
+
+List the kernels, then show each lane of one warp's global loads:
+
+```
+tpk-dump app.tpk --summary
+tpk-dump app.tpk --kernel 3 --block 0,0,0 --warp 1 --opcode '^LDG' --lanes
+```
+
+Page through a trace in colour:
+
+```
+tpk-dump app.tpk --color always | less -RS
+```
