@@ -1,6 +1,7 @@
 #include "formats/accelsim/grouper.h"
 
 #include "formats/accelsim/runs.h"
+#include "util/pool.h"
 #include "util/text.h"
 #include <inttypes.h>
 #include <stdlib.h>
@@ -13,6 +14,7 @@ enum {
     SMALLEST_CHUNK = 256,
     LARGEST_CHUNK = 8 << 10,
     COPY_STEP = 64,
+    LINES_AT_ONCE = 32,
     RUN_LEVEL = 1,
     MOST_MBARRIERS = 1 << 20
 };
@@ -37,17 +39,29 @@ typedef struct line_bucket {
     wait_tally *waits;
 } line_bucket;
 
+/* The lines of one run. */
+typedef struct bucket_set {
+    tpk_buffer buckets;
+    tpk_map numbers; /* of the buckets by key, from 1 */
+    tpk_arena arena;
+    size_t used; /* by the buckets and all that they hold */
+    run_store *store;
+    tpk_status status; /* of writing them there */
+    tpk_error error;
+} bucket_set;
+
 struct raw_grouper {
     const kernel_header *header;
     uint64_t warps_per_block;
     size_t run_size;
-    tpk_buffer buckets;
-    tpk_map bucket_numbers; /* by key, from 1 */
-    tpk_arena arena;
-    size_t used; /* by the buckets and all that they hold */
+    bucket_set sets[2];
+    bucket_set *open;
+    tpk_pool *writer; /* with threads, writes one set while the other fills; else NULL */
     tpk_map arrivals;
     run_store store;
 };
+
+static void write_set(void *job, unsigned worker);
 
 raw_grouper *tpk_grouper_create(uint64_t memory, const tpk_read_options *options)
 {
@@ -55,7 +69,10 @@ raw_grouper *tpk_grouper_create(uint64_t memory, const tpk_read_options *options
     if (grouper == NULL) {
         return NULL;
     }
-    /* The rest is for the first run, for merging, and for those who take the records. */
+    grouper->sets[0].store = grouper->sets[1].store = &grouper->store;
+    grouper->open = grouper->sets;
+    grouper->writer = options->threads > 1 ? tpk_pool_create(2, 1, write_set) : NULL;
+    /* The rest is for the other set, for the first run, for merging, and for those who take the records. */
     const uint64_t share = memory / 8;
     grouper->run_size = share < SMALLEST_RUN  ? SMALLEST_RUN
                         : share > LARGEST_RUN ? LARGEST_RUN
@@ -69,11 +86,11 @@ raw_grouper *tpk_grouper_create(uint64_t memory, const tpk_read_options *options
     return grouper;
 }
 
-static void empty_buckets(raw_grouper *grouper)
+static void empty_set(bucket_set *set)
 {
-    grouper->buckets.size = grouper->used = 0;
-    tpk_map_clear(&grouper->bucket_numbers);
-    tpk_arena_reset(&grouper->arena);
+    set->buckets.size = set->used = 0;
+    tpk_map_clear(&set->numbers);
+    tpk_arena_reset(&set->arena);
 }
 
 tpk_status tpk_grouper_start(raw_grouper *grouper, const kernel_header *header, tpk_error *error)
@@ -85,7 +102,6 @@ tpk_status tpk_grouper_start(raw_grouper *grouper, const kernel_header *header, 
                         "the header's block dim is past the limit of %d warps in a block",
                         MAX_WARPS_PER_BLOCK);
     }
-    empty_buckets(grouper);
     tpk_map_clear(&grouper->arrivals);
     tpk_runs_clear(&grouper->store);
     grouper->store.text.memory_limit = grouper->store.segments.memory_limit = 0;
@@ -114,27 +130,60 @@ static tpk_status write_bucket(run_store *store, line_bucket *bucket, tpk_error 
     return TPK_OK;
 }
 
-static tpk_status write_run(raw_grouper *grouper, tpk_error *error)
+static void write_set(void *job, unsigned worker)
 {
-    line_bucket *buckets = (line_bucket *)grouper->buckets.data;
-    const size_t count = grouper->buckets.size / sizeof *buckets;
+    (void)worker;
+    bucket_set *set = job;
+    line_bucket *buckets = (line_bucket *)set->buckets.data;
+    const size_t count = set->buckets.size / sizeof *buckets;
     if (count > 1) {
         qsort(buckets, count, sizeof *buckets, compare_buckets);
     }
-    for (size_t i = 0; i < count; i++) {
-        TPK_TRY(write_bucket(&grouper->store, &buckets[i], error));
+    set->status = TPK_OK;
+    for (size_t i = 0; i < count && set->status == TPK_OK; i++) {
+        set->status = write_bucket(set->store, &buckets[i], &set->error);
     }
-    empty_buckets(grouper);
-    return tpk_runs_close_run(&grouper->store, error);
+    empty_set(set);
+}
+
+static tpk_status close_run(const bucket_set *written, tpk_error *error)
+{
+    if (written->status != TPK_OK) {
+        *error = written->error;
+        return written->status;
+    }
+    return tpk_runs_close_run(written->store, error);
+}
+
+static tpk_status wait_for_writer(raw_grouper *grouper, tpk_error *error)
+{
+    const bucket_set *written = grouper->writer != NULL ? tpk_pool_collect(grouper->writer) : NULL;
+    return written != NULL ? close_run(written, error) : TPK_OK;
+}
+
+static tpk_status write_run(raw_grouper *grouper, bool is_last, tpk_error *error)
+{
+    bucket_set *set = grouper->open;
+    TPK_TRY(wait_for_writer(grouper, error));
+    if (is_last && grouper->store.runs.size == 0) {
+        grouper->store.text.memory_limit = grouper->store.segments.memory_limit = SIZE_MAX;
+    }
+    if (is_last || grouper->writer == NULL) {
+        write_set(set, 0);
+        return close_run(set, error);
+    }
+    tpk_pool_submit(grouper->writer, set);
+    grouper->open = &grouper->sets[set == grouper->sets];
+    return TPK_OK;
 }
 
 /* Chunks grow with the bucket, so that neither short warps nor long ones waste much. */
-static bool add_chunk(raw_grouper *grouper, line_bucket *bucket, size_t needed)
+static bool add_chunk(bucket_set *set, line_bucket *bucket, size_t needed)
 {
     size_t room = bucket->segment.size / 2;
     room = room < SMALLEST_CHUNK ? SMALLEST_CHUNK : room > LARGEST_CHUNK ? LARGEST_CHUNK : room;
     room = room > needed ? room : needed;
-    text_chunk *chunk = tpk_arena_take(&grouper->arena, sizeof *chunk + room);
+    text_chunk *chunk = tpk_arena_take(&set->arena, sizeof *chunk + room);
     if (chunk == NULL) {
         return false;
     }
@@ -146,14 +195,14 @@ static bool add_chunk(raw_grouper *grouper, line_bucket *bucket, size_t needed)
     bucket->last = chunk;
     bucket->at = chunk->text;
     bucket->room = room;
-    grouper->used += sizeof *chunk + room;
+    set->used += sizeof *chunk + room;
     return true;
 }
 
 /* COPY_STEP bytes must be readable at `text`. */
-TPK_INLINE bool append(raw_grouper *grouper, line_bucket *bucket, const char *text, size_t size)
+TPK_INLINE bool append(bucket_set *set, line_bucket *bucket, const char *text, size_t size)
 {
-    if (size > bucket->room && !add_chunk(grouper, bucket, size)) {
+    if (size > bucket->room && !add_chunk(set, bucket, size)) {
         return false;
     }
     if (size <= COPY_STEP && bucket->room >= COPY_STEP) {
@@ -167,19 +216,25 @@ TPK_INLINE bool append(raw_grouper *grouper, line_bucket *bucket, const char *te
     return true;
 }
 
-static line_bucket *add_bucket(raw_grouper *grouper, uint64_t key)
+static line_bucket *bucket_at(const bucket_set *set, uint64_t number)
 {
-    line_bucket *bucket = tpk_buffer_extend(&grouper->buckets, sizeof *bucket);
-    if (bucket == NULL ||
-        !tpk_map_put(&grouper->bucket_numbers, key, grouper->buckets.size / sizeof *bucket)) {
-        return NULL;
-    }
-    *bucket = (line_bucket){.segment.key = key};
-    grouper->used += 2 * sizeof *bucket + 4 * sizeof(tpk_map_entry);
-    return bucket;
+    return (line_bucket *)set->buckets.data + number - 1;
 }
 
-static bool keep_cluster(raw_grouper *grouper, uint64_t key, const char *line)
+/* Returns its number; or 0. */
+static uint64_t add_bucket(bucket_set *set, uint64_t key)
+{
+    line_bucket *bucket = tpk_buffer_extend(&set->buckets, sizeof *bucket);
+    const uint64_t number = set->buckets.size / sizeof *bucket;
+    if (bucket == NULL || !tpk_map_put(&set->numbers, key, number)) {
+        return 0;
+    }
+    *bucket = (line_bucket){.segment.key = key};
+    set->used += 2 * sizeof *bucket + 4 * sizeof(tpk_map_entry);
+    return number;
+}
+
+static bool keep_cluster(bucket_set *set, uint64_t key, const char *line)
 {
     uint32_t ids[WARP_ID_COUNT + CLUSTER_ID_COUNT];
     for (size_t i = 0; i < TPK_COUNT_OF(ids); i++) {
@@ -191,25 +246,27 @@ static bool keep_cluster(raw_grouper *grouper, uint64_t key, const char *line)
                              .rank_in_cluster = id[6]};
     tpk_buffer text = {0};
     tpk_put_cluster(&text, &block);
-    line_bucket *bucket =
-        tpk_buffer_reserve(&text, COPY_STEP) != NULL ? add_bucket(grouper, key) : NULL;
-    const bool kept = bucket != NULL && append(grouper, bucket, (const char *)text.data, text.size);
+    const uint64_t number = tpk_buffer_reserve(&text, COPY_STEP) != NULL ? add_bucket(set, key) : 0;
+    const bool kept =
+        number > 0 && append(set, bucket_at(set, number), (const char *)text.data, text.size);
     tpk_buffer_free(&text);
     return kept;
 }
 
-TPK_INLINE line_bucket *bucket_for(raw_grouper *grouper, uint64_t key, const char *line)
+/* The number of the bucket for a line; or 0. */
+TPK_INLINE uint64_t bucket_for(const raw_grouper *grouper, uint64_t key, const char *line)
 {
-    const uint64_t number = tpk_map_get(&grouper->bucket_numbers, key);
+    bucket_set *set = grouper->open;
+    const uint64_t number = tpk_map_get(&set->numbers, key);
     if (TPK_LIKELY(number > 0)) {
-        return (line_bucket *)grouper->buckets.data + number - 1;
+        return number;
     }
     const uint64_t block_key = key >> SLOT_BITS << SLOT_BITS;
-    if (grouper->header->grammar.hopper && tpk_map_get(&grouper->bucket_numbers, block_key) == 0 &&
-        !keep_cluster(grouper, block_key, line)) {
-        return NULL;
+    if (grouper->header->grammar.hopper && tpk_map_get(&set->numbers, block_key) == 0 &&
+        !keep_cluster(set, block_key, line)) {
+        return 0;
     }
-    return add_bucket(grouper, key);
+    return add_bucket(set, key);
 }
 
 static bool note_role(raw_grouper *grouper, line_bucket *bucket, const raw_line *line)
@@ -222,13 +279,13 @@ static bool note_role(raw_grouper *grouper, line_bucket *bucket, const raw_line 
         return true;
     }
     if (bucket->waits == NULL || bucket->waits->mbarrier != line->mbarrier) {
-        wait_tally *wait = tpk_arena_take(&grouper->arena, sizeof *wait);
+        wait_tally *wait = tpk_arena_take(&grouper->open->arena, sizeof *wait);
         if (wait == NULL) {
             return false;
         }
         *wait = (wait_tally){.next = bucket->waits, .mbarrier = line->mbarrier};
         bucket->waits = wait;
-        grouper->used += sizeof *wait;
+        grouper->open->used += sizeof *wait;
     }
     bucket->waits->count++;
     return true;
@@ -252,47 +309,92 @@ static tpk_status refuse_line(const raw_grouper *grouper, const raw_line *line, 
                     grouper->arrivals.count > MOST_MBARRIERS ? "2^20 mbarriers" : "2^52 blocks");
 }
 
-tpk_status tpk_grouper_add(raw_grouper *grouper, const text_piece *piece, uint32_t *bad_line,
-                           tpk_error *error)
+/* Returns how many of the lines are sound. */
+static size_t find_keys(const raw_grouper *grouper, const raw_line *lines, size_t count,
+                        uint64_t *keys)
 {
-    const char *text = (const char *)piece->text.data;
-    const raw_line *lines = (const raw_line *)piece->raw_lines.data;
-    const size_t count = piece->raw_lines.size / sizeof *lines;
+    const tpk_map *numbers = &grouper->open->numbers;
+    for (size_t i = 0; i < count; i++) {
+        const uint64_t block = tpk_block_number(lines[i].block, grouper->header->kernel.grid);
+        if (TPK_UNLIKELY(block >> (63 - SLOT_BITS) != 0 ||
+                         lines[i].warp >= grouper->warps_per_block ||
+                         grouper->arrivals.count > MOST_MBARRIERS)) {
+            return i;
+        }
+        keys[i] = (block << SLOT_BITS) + lines[i].warp + 1;
+        if (numbers->capacity > 0) {
+            __builtin_prefetch(&numbers->entries[tpk_map_home(numbers, keys[i])]);
+        }
+    }
+    return count;
+}
+
+/* With thousands of warps, each step misses the cache. Taking it for many lines at once lets the
+ * misses overlap. False if out of memory. */
+static bool add_lines(raw_grouper *grouper, const char *text, const raw_line *lines, size_t count,
+                      const uint64_t *keys)
+{
+    bucket_set *set = grouper->open;
+    uint64_t numbers[LINES_AT_ONCE];
+    for (size_t i = 0; i < count; i++) {
+        numbers[i] = bucket_for(grouper, keys[i], text + lines[i].start);
+        if (numbers[i] == 0) {
+            return false;
+        }
+        __builtin_prefetch(bucket_at(set, numbers[i]));
+        __builtin_prefetch(&bucket_at(set, numbers[i])->segment.line_count);
+    }
+    for (size_t i = 0; i < count; i++) {
+        const line_bucket *bucket = bucket_at(set, numbers[i]);
+        if (bucket->room >= COPY_STEP) {
+            __builtin_prefetch(bucket->at, 1);
+            __builtin_prefetch(bucket->at + COPY_STEP - 1, 1);
+        }
+    }
     const bool keeps_ids = grouper->header->grammar.keeps_ids;
-    const tpk_dim3 grid = grouper->header->kernel.grid;
     for (size_t i = 0; i < count; i++) {
         const raw_line *line = &lines[i];
-        const uint64_t block = tpk_block_number(line->block, grid);
-        if (TPK_UNLIKELY(block >> (63 - SLOT_BITS) != 0 || line->warp >= grouper->warps_per_block ||
-                         grouper->arrivals.count > MOST_MBARRIERS)) {
-            *bad_line = line->line;
-            return refuse_line(grouper, line, error);
-        }
-        line_bucket *bucket =
-            bucket_for(grouper, (block << SLOT_BITS) + line->warp + 1, text + line->start);
+        line_bucket *bucket = bucket_at(set, numbers[i]);
         const uint32_t start = keeps_ids ? line->start : line->body;
-        if (bucket == NULL || !append(grouper, bucket, text + start, line->end - start) ||
+        if (!append(set, bucket, text + start, line->end - start) ||
             (line->role != ROLE_NONE && !note_role(grouper, bucket, line))) {
-            return tpk_fail_memory(error);
+            return false;
         }
         bucket->segment.line_count++;
     }
-    return grouper->used >= grouper->run_size ? write_run(grouper, error) : TPK_OK;
+    return true;
+}
+
+tpk_status tpk_grouper_add(raw_grouper *grouper, const text_piece *piece, uint32_t *bad_line,
+                           tpk_error *error)
+{
+    const raw_line *lines = (const raw_line *)piece->raw_lines.data;
+    for (size_t left = piece->raw_lines.size / sizeof *lines; left > 0;) {
+        uint64_t keys[LINES_AT_ONCE];
+        const size_t count = left < LINES_AT_ONCE ? left : LINES_AT_ONCE;
+        const size_t sound = find_keys(grouper, lines, count, keys);
+        if (!add_lines(grouper, (const char *)piece->text.data, lines, sound, keys)) {
+            return tpk_fail_memory(error);
+        }
+        if (sound < count) {
+            *bad_line = lines[sound].line;
+            return refuse_line(grouper, &lines[sound], error);
+        }
+        lines += count;
+        left -= count;
+    }
+    return grouper->open->used >= grouper->run_size ? write_run(grouper, false, error) : TPK_OK;
 }
 
 tpk_status tpk_grouper_finish(raw_grouper *grouper, text_feed **feed, line_grammar *grammar,
                               tpk_error *error)
 {
-    run_store *store = &grouper->store;
-    if (store->runs.size == 0) {
-        store->text.memory_limit = store->segments.memory_limit = SIZE_MAX;
-    }
-    TPK_TRY(write_run(grouper, error));
+    TPK_TRY(write_run(grouper, true, error));
     *grammar = grouper->header->grammar;
     grammar->raw = false;
     grammar->regrouped = true;
     grammar->id_count = grammar->keeps_ids ? WARP_ID_COUNT : 0;
-    *feed = tpk_runs_merge(store, &grouper->header->kernel, &grouper->arrivals);
+    *feed = tpk_runs_merge(&grouper->store, &grouper->header->kernel, &grouper->arrivals);
     return *feed != NULL ? TPK_OK : tpk_fail_memory(error);
 }
 
@@ -306,9 +408,12 @@ void tpk_grouper_destroy(raw_grouper *grouper)
     if (grouper == NULL) {
         return;
     }
-    tpk_buffer_free(&grouper->buckets);
-    tpk_map_free(&grouper->bucket_numbers);
-    tpk_arena_free(&grouper->arena);
+    tpk_pool_destroy(grouper->writer);
+    for (size_t i = 0; i < TPK_COUNT_OF(grouper->sets); i++) {
+        tpk_buffer_free(&grouper->sets[i].buckets);
+        tpk_map_free(&grouper->sets[i].numbers);
+        tpk_arena_free(&grouper->sets[i].arena);
+    }
     tpk_map_free(&grouper->arrivals);
     tpk_runs_free(&grouper->store);
     free(grouper);

@@ -182,20 +182,36 @@ static const char *scan_core(piece_parser *parser, const char *at)
     return parser->core != NULL ? at : NULL;
 }
 
+/* For ids that mostly have one digit. */
+TPK_INLINE const char *scan_small_id(const char *at, uint32_t *value)
+{
+    if (TPK_LIKELY(is_digit(at[0]) && at[1] == ' ' && at[2] > ' ')) {
+        *value = (uint32_t)(at[0] - '0');
+        return at + 2;
+    }
+    return scan_number32(at, value);
+}
+
 TPK_INLINE const char *parse_ids(piece_parser *parser, const char *at, tpk_dim3 *block,
                                  uint32_t *warp)
 {
-    uint32_t ids[WARP_ID_COUNT + CLUSTER_ID_COUNT] = {0};
-    for (unsigned i = 0; i < parser->fields.grammar->id_count; i++) {
-        const char *after = scan_number32(at, &ids[i]);
+    uint32_t *const ids[WARP_ID_COUNT] = {&block->x, &block->y, &block->z, warp};
+#pragma GCC unroll 4
+    for (unsigned i = 0; i < WARP_ID_COUNT; i++) {
+        const char *after = i == 1 || i == 2 ? scan_small_id(at, ids[i]) : scan_number32(at, ids[i]);
         if (TPK_UNLIKELY(after == NULL)) {
-            return tpk_line_reject(&parser->fields, at,
-                                   i < WARP_ID_COUNT ? "a block or warp id" : "a cluster id");
+            return tpk_line_reject(&parser->fields, at, "a block or warp id");
         }
         at = after;
     }
-    *block = (tpk_dim3){ids[0], ids[1], ids[2]};
-    *warp = ids[3];
+    for (unsigned i = WARP_ID_COUNT; i < parser->fields.grammar->id_count; i++) {
+        uint32_t id = 0;
+        const char *after = scan_small_id(at, &id);
+        if (TPK_UNLIKELY(after == NULL)) {
+            return tpk_line_reject(&parser->fields, at, "a cluster id");
+        }
+        at = after;
+    }
     return at;
 }
 
@@ -392,7 +408,7 @@ TPK_INLINE const char *parse_raw_line(piece_parser *parser, const char *at, raw_
     return after;
 }
 
-static bool parse_raw(piece_parser *parser, const char *at)
+TPK_CLONED static bool parse_raw(piece_parser *parser, const char *at)
 {
     text_piece *piece = parser->piece;
     for (; at < parser->fields.end; piece->line_count++) {
@@ -404,8 +420,12 @@ static bool parse_raw(piece_parser *parser, const char *at)
             at = next_line(at, parser->fields.end);
             continue;
         }
-        raw_line line = {.line = piece->line_count};
-        at = parse_raw_line(parser, at, &line);
+        raw_line *line = (raw_line *)tpk_buffer_reserve(&piece->raw_lines, sizeof *line);
+        if (line == NULL) {
+            return true;
+        }
+        line->line = piece->line_count;
+        at = parse_raw_line(parser, at, line);
         if (at == NULL) {
             return false;
         }
@@ -413,7 +433,7 @@ static bool parse_raw(piece_parser *parser, const char *at)
             !looks_whole(&piece->grammar, &parser->previous->op, at)) {
             return fail_cut(piece);
         }
-        tpk_put_bytes(&piece->raw_lines, &line, sizeof line);
+        piece->raw_lines.size += sizeof *line;
     }
     return true;
 }
@@ -430,7 +450,8 @@ void tpk_piece_parse(text_piece *piece)
                                       .arena = &piece->arena},
                            .piece = piece,
                            .previous = &start};
-    if (!(piece->grammar.raw ? parse_raw : parse_grouped)(&parser, text + piece->body)) {
+    const char *body = text + piece->body;
+    if (!(piece->grammar.raw ? parse_raw(&parser, body) : parse_grouped(&parser, body))) {
         piece->status = tpk_line_error(&parser.fields, &piece->error);
         piece->error_lacks_place = true;
     }
