@@ -97,7 +97,7 @@ static bool check_record(struct cpu_core *core, const tpk_node *record, uint64_t
 
 static uint64_t scaled_delay(const struct cpu_core *core, uint64_t delay)
 {
-    if (core->delay_scale == 1) {
+    if (TPK_LIKELY(!core->scales_delays)) {
         return delay;
     }
     const double scaled = (double)delay * core->delay_scale;
@@ -107,7 +107,7 @@ static uint64_t scaled_delay(const struct cpu_core *core, uint64_t delay)
 static void read_window(struct cpu_core *core)
 {
     struct cpu_trace *trace = &core->trace;
-    for (uint32_t i = 0; i < core->window && !trace->ended; i++) {
+    for (uint32_t left = trace->ended ? 0 : core->window; left > 0; left--) {
         const size_t index = cpu_trace_next(trace);
         if (trace->ended) {
             return;
@@ -190,7 +190,7 @@ TPK_INLINE bool execute(struct cpu_core *core, struct cpu_node *node, bool is_re
             release_children(core, node, EDGES_THAT_END_ON_SENDING);
             return true;
         }
-    } else {
+    } else if (TPK_UNLIKELY(node->type != TPK_NODE_COMPUTE)) {
         core->counters.strictly_ordered_loads += node->type == TPK_NODE_LOAD;
         core->counters.strictly_ordered_stores += node->type == TPK_NODE_STORE;
     }
@@ -309,6 +309,7 @@ uint64_t cpu_core_open(struct cpu_core *core, struct cpu_trace trace,
         .config = config->core,
         .clock = cpu_clock_of(config->core.clock),
         .delay_scale = 1 / config->core.frequency_multiplier,
+        .scales_delays = config->core.frequency_multiplier != 1,
         .line_bytes = config->line_bytes,
         .event = cpu_event_of(handle_event, core),
         .port = {take_response, core, &core->event},

@@ -29,6 +29,7 @@ struct cpu_core {
     struct cpu_core_config config;
     struct cpu_clock clock;
     double delay_scale;
+    bool scales_delays;
     uint64_t line_bytes;
     struct cpu_event event;
     struct cpu_port port; /* takes responses */

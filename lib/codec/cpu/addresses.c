@@ -9,67 +9,80 @@ enum { RANK_COST = 2, NUMBER_COST = 2, NEAR_BASE_COST = 5 };
  * patience, as with uniformly random addresses, the site searches only now and then. */
 enum { PATIENCE = 32, LUCK = 5, SEARCH_INTERVAL = 17 };
 
-typedef struct candidate {
-    uint64_t base;
-    unsigned cost;
-} candidate;
+/* A candidate is its cost above its base, so that the least is the cheapest. `order` breaks ties. */
+enum { ORDER_SHIFT = 20, COST_SHIFT = 24 };
 
-TPK_INLINE void consider(const tpk_visit *visit, uint64_t address, uint64_t base, unsigned cost,
-                         candidate *best)
+typedef struct search {
+    uint64_t address;
+    const uint64_t *known; /* the site's offsets */
+    unsigned unit_bits;
+    uint32_t best;
+} search;
+
+TPK_INLINE void consider(search *state, unsigned order, uint64_t base, uint64_t from, unsigned cost)
 {
-    const uint64_t offset = address - tpk_base_address(visit, base);
-    const uint64_t *known = visit->site->offset.values;
-    const unsigned unit_bits = tpk_bit_width(visit->coder->scales[CHANNEL_OFFSETS].unit) - 1;
+    const uint64_t offset = state->address - from;
+    const uint64_t *known = state->known;
     const bool ranked = (offset == known[1]) | (offset == known[2]) | (offset == known[3]);
     const unsigned number_cost =
-        NUMBER_COST + tpk_bit_width(tpk_magnitude(offset) >> unit_bits | 1);
+        NUMBER_COST + tpk_bit_width(tpk_magnitude(offset) >> state->unit_bits | 1);
     cost += (offset != known[0]) * (unsigned)tpk_select(ranked, RANK_COST, number_cost);
-    best->base = tpk_select(cost < best->cost, base, best->base);
-    best->cost = cost < best->cost ? cost : best->cost;
+    const uint32_t candidate = cost << COST_SHIFT | order << ORDER_SHIFT | (uint32_t)base;
+    state->best = candidate < state->best ? candidate : state->best;
 }
 
-/* The recent access that is nearest to where the site's usual offset would start from. */
-TPK_INLINE uint64_t nearest_base(const tpk_visit *visit, uint64_t address)
+/* Half the width for twice the lanes. Addresses that are near each other stay as near. */
+TPK_INLINE uint32_t fold(uint64_t address)
+{
+    return (uint32_t)address + (uint32_t)(address >> 32) * 0x9e3779b1U;
+}
+
+/* How far back the access is that the site's usual offset would start from, or else the nearest. */
+TPK_INLINE uint16_t nearest_access(const tpk_visit *visit, uint64_t address)
 {
     const tpk_cpu_coder *coder = visit->coder;
-    const uint64_t usual = address - visit->site->offset.values[0];
-    uint64_t best = UINT64_MAX;
-    const uint64_t newest = coder->access_count - 1;
+    const uint32_t farthest = UINT32_MAX / SEARCHED_ACCESSES - 1;
+    const uint32_t wanted = fold(address);
+    const uint32_t usual = fold(address - visit->site->offset.values[0]);
+    const uint32_t newest = coder->access_count - 1;
+    uint32_t best = UINT32_MAX;
 #pragma GCC unroll 1
-    for (uint64_t i = 0; i < SEARCHED_ACCESSES; i++) {
-        const uint64_t other = coder->index->recent[i];
-        const uint64_t distance =
-            other == usual ? 0 : (address > other ? address - other : other - address) + 1;
-        const uint64_t score = distance * SEARCHED_ACCESSES + (newest - i) % SEARCHED_ACCESSES;
+    for (uint32_t i = 0; i < SEARCHED_ACCESSES; i++) {
+        const uint32_t other = coder->index->recent[i];
+        const uint32_t apart = wanted - other < other - wanted ? wanted - other : other - wanted;
+        const uint32_t distance = other == usual ? 0 : (apart < farthest ? apart : farthest) + 1;
+        const uint32_t score = distance * SEARCHED_ACCESSES + (newest - i) % SEARCHED_ACCESSES;
         best = score < best ? score : best;
     }
-    return BASE_PREVIOUS + best % SEARCHED_ACCESSES;
+    return best % SEARCHED_ACCESSES;
 }
 
 TPK_CLONED static uint64_t search_base(const tpk_visit *visit, uint64_t address, uint16_t last_seen)
 {
     tpk_site *site = visit->site;
     const tpk_cpu_coder *coder = visit->coder;
-    candidate best = {.cost = UINT32_MAX};
-    consider(visit, address, site->base.values[0], 0, &best);
-    const int usual_cost = (int)best.cost;
-    consider(visit, address, BASE_SITE, RANK_COST, &best);
-    consider(visit, address, BASE_GROUP, RANK_COST, &best);
-    consider(visit, address, site->base.values[1], RANK_COST + 1, &best);
-    if (best.cost > NEAR_BASE_COST) {
-        consider(visit, address, nearest_base(visit, address), NEAR_BASE_COST, &best);
+    const uint64_t *bases = site->base.values;
+    search state = {address, site->offset.values,
+                    tpk_bit_width(coder->scales[CHANNEL_OFFSETS].unit) - 1, UINT32_MAX};
+    consider(&state, 0, bases[0], tpk_base_address(visit, bases[0]), 0);
+    const int usual_cost = (int)(state.best >> COST_SHIFT);
+    consider(&state, 1, BASE_SITE, site->address, RANK_COST);
+    consider(&state, 2, BASE_GROUP, coder->group->address, RANK_COST);
+    consider(&state, 3, bases[1], tpk_base_address(visit, bases[1]), RANK_COST + 1);
+    if (state.best >> COST_SHIFT > NEAR_BASE_COST) {
+        const uint16_t near = nearest_access(visit, address);
+        consider(&state, 4, BASE_PREVIOUS + near, tpk_earlier_address(coder, near), NEAR_BASE_COST);
         if (coder->history[last_seen] == address) {
             const uint16_t back = (uint16_t)(coder->access_count - 1 - last_seen);
-            consider(visit, address, BASE_PREVIOUS + back, NUMBER_COST + tpk_bit_width(back),
-                     &best);
+            consider(&state, 5, BASE_PREVIOUS + back, address, NUMBER_COST + tpk_bit_width(back));
         }
     }
-    const int saved = usual_cost - (int)best.cost - LUCK;
+    const int saved = usual_cost - (int)(state.best >> COST_SHIFT) - LUCK;
     const int futility = site->futility + 1 - (saved > 0 ? 2 * saved : 0);
     site->futility = (int16_t)(futility > PATIENCE    ? PATIENCE
                                : futility < -PATIENCE ? -PATIENCE
                                                       : futility);
-    return best.base;
+    return state.best % (1U << ORDER_SHIFT);
 }
 
 TPK_INLINE uint64_t choose_base(const tpk_visit *visit, uint64_t address, const uint16_t *last_seen)
@@ -97,7 +110,7 @@ void tpk_put_address(tpk_visit *visit, uint64_t address)
                           address - tpk_base_address(visit, base));
     }
     *last_seen = (uint16_t)coder->access_count;
-    coder->index->recent[coder->access_count % SEARCHED_ACCESSES] = address;
+    coder->index->recent[coder->access_count % SEARCHED_ACCESSES] = fold(address);
     site->stride = address - site->address;
     tpk_note_address(visit, address);
 }

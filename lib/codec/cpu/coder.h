@@ -8,6 +8,7 @@
 #define TPK_CODEC_CPU_CODER_H
 
 #include "codec/cpu/numbers.h"
+#include "util/error.h"
 
 enum { COLUMN_RUNS, COLUMN_MISSES, COLUMN_BYTES, COLUMN_FIELDS, COLUMN_FIRST_CHANNEL };
 
@@ -59,6 +60,7 @@ enum {
     GROUP_COUNT = 256,
     HISTORY_LENGTH = 1 << 16,
     SEARCHED_ACCESSES = 16,
+    CALL_LIMIT = 15 << 20,
     DECODED_RECORDS = 128,  /* in one call: they and their sites should stay in the nearest cache */
     DECODED_LISTS = 1 << 14 /* a call also ends once its lists have this many entries */
 };
@@ -107,7 +109,7 @@ typedef struct tpk_site_entry {
 typedef struct tpk_cpu_index {
     tpk_site_entry sites[2 * MAX_SITES];
     uint16_t accesses[HISTORY_LENGTH];  /* places in the history */
-    uint64_t recent[SEARCHED_ACCESSES]; /* the end of the history, for vector compares */
+    uint32_t recent[SEARCHED_ACCESSES]; /* the end of the history, folded for vector compares */
 } tpk_cpu_index;
 
 /* One visit, in either direction. The encoder collects `misses`, and the decoder is given them. */
@@ -130,12 +132,23 @@ void tpk_cpu_coder_release(void *state);
 void tpk_cpu_forget_sites(tpk_cpu_coder *coder);
 
 /* Adds `size` to the bytes that one call has stored, and refuses more than a call may. */
-TPK_MUST_USE tpk_status tpk_cpu_charge(size_t *stored, size_t size, tpk_error *error);
+TPK_MUST_USE TPK_INLINE tpk_status tpk_cpu_charge(size_t *stored, size_t size, tpk_error *error)
+{
+    *stored += size;
+    if (*stored > CALL_LIMIT) {
+        return tpk_fail(error, TPK_ERROR_UNSUPPORTED,
+                        "a batch of records has more than 15 MiB of lists and unknown fields");
+    }
+    return TPK_OK;
+}
 
-/* Starts a visit to the site with this key, which is defined first if it is new. */
-tpk_visit tpk_put_visit(tpk_cpu_coder *coder, tpk_buffer *columns, const tpk_site_key *key);
+/* The site's number; or 0, after entering it in the index as the next one to be added. */
+uint64_t tpk_look_up_site(tpk_cpu_coder *coder, const tpk_site_key *key);
 
-/* Reads the definition of the site that follows the group's last one. */
+/* Defines the site that follows the group's last one. */
+tpk_site *tpk_put_new_site(tpk_cpu_coder *coder, tpk_buffer *columns, const tpk_site_key *key);
+
+/* Reads that definition. */
 tpk_site *tpk_get_new_site(tpk_cpu_coder *coder, tpk_span *columns);
 
 void tpk_put_address(tpk_visit *visit, uint64_t address);
@@ -173,6 +186,43 @@ TPK_INLINE void tpk_enter_site(tpk_visit *visit)
     group->site->missed_next = (uint16_t)visit->misses;
     group->site = visit->site;
     visit->coder->last_misses = visit->misses;
+}
+
+/* Word by word: a wider load of a key that has just been stored would stall. */
+TPK_INLINE bool tpk_site_has_key(const tpk_site *site, const tpk_site_key *key)
+{
+    const uint64_t *words = site->key.words;
+    if (words[KEY_PC] != key->words[KEY_PC]) {
+        return false;
+    }
+    uint64_t difference = 0;
+    for (unsigned i = KEY_PC + 1; i < KEY_WORDS; i++) {
+        difference |= words[i] ^ key->words[i];
+    }
+    return difference == 0;
+}
+
+/* Starts a visit to the site with this key, which is defined first if it is new. */
+TPK_INLINE tpk_visit tpk_put_visit(tpk_cpu_coder *coder, tpk_buffer *columns,
+                                   const tpk_site_key *key)
+{
+    tpk_visit visit = {.coder = coder, .out = columns};
+    if (TPK_UNLIKELY(coder->site_count == MAX_SITES)) {
+        tpk_cpu_forget_sites(coder);
+    }
+    const uint64_t group = key->words[KEY_ID] < GROUP_COUNT ? key->words[KEY_ID] : 0;
+    tpk_put_predicted(&visit, CHANNEL_GROUPS, MISS_GROUP, &coder->group->next, coder->last_misses,
+                      group);
+    coder->group = &coder->groups[group];
+    tpk_site *last = coder->group->site;
+    uint64_t number = last->next.values[0];
+    if (number == 0 || !tpk_site_has_key(tpk_site_at(coder, number), key)) {
+        number = tpk_look_up_site(coder, key);
+    }
+    tpk_put_predicted(&visit, CHANNEL_SITES, MISS_SITE, &last->next, last->missed_next, number);
+    visit.site = number != 0 ? tpk_site_at(coder, number) : tpk_put_new_site(coder, columns, key);
+    tpk_enter_site(&visit);
+    return visit;
 }
 
 TPK_INLINE unsigned tpk_get_misses(tpk_cpu_coder *coder, tpk_span *columns)
@@ -242,10 +292,15 @@ TPK_INLINE uint64_t tpk_get_time(const tpk_visit *visit)
  */
 enum { BASE_SITE, BASE_GROUP, BASE_PREVIOUS };
 
+TPK_INLINE uint64_t tpk_earlier_address(const tpk_cpu_coder *coder, uint64_t back)
+{
+    return coder->history[(coder->access_count - 1 - back) % HISTORY_LENGTH];
+}
+
 TPK_INLINE uint64_t tpk_base_address(const tpk_visit *visit, uint64_t base)
 {
     const tpk_cpu_coder *coder = visit->coder;
-    const uint64_t earlier = coder->history[(coder->access_count + 1 - base) % HISTORY_LENGTH];
+    const uint64_t earlier = tpk_earlier_address(coder, base - BASE_PREVIOUS);
     return tpk_select(base >= BASE_PREVIOUS, earlier,
                       tpk_select(base == BASE_SITE, visit->site->address, coder->group->address));
 }

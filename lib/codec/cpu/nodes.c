@@ -14,6 +14,7 @@ enum {
     REMEMBERED_NODES = 4096,
     LINK_SPELLED = REMEMBERED_NODES + 1,
     SHORT_LIST = 8,
+    SHORT_COUNTS = SHORT_LIST * SHORT_LIST,
     PAGE_BITS = 12,
     REMEMBERED_PAGES = 4096,
     PARENT_BYTES = 13 /* the most that a parent adds to the columns */
@@ -110,7 +111,7 @@ static tpk_status put_parents(node_state *state, tpk_visit *visit, const tpk_nod
     const size_t total = orders + node->register_count;
     const uint64_t counts = orders < SHORT_LIST && node->register_count < SHORT_LIST
                                 ? orders * SHORT_LIST + node->register_count
-                                : SHORT_LIST * SHORT_LIST + (orders << 16 | node->register_count);
+                                : SHORT_COUNTS + (orders << 16 | node->register_count);
     uint64_t *links = state->parents;
     bool missed = counts != site->counts.values[0];
     for (size_t i = 0; i < total; i++) {
@@ -225,26 +226,31 @@ TPK_INLINE bool get_parents(node_state *state, const tpk_visit *visit, tpk_node 
     const uint64_t sequence = node->sequence;
     const uint64_t counts =
         tpk_get_predicted(visit, CHANNEL_COUNTS, MISS_PARENTS, &site->counts, missed);
-    const uint64_t long_counts = counts - SHORT_LIST * SHORT_LIST;
-    const bool is_short = counts < SHORT_LIST * SHORT_LIST;
-    const size_t orders =
-        TPK_LIKELY(is_short) ? counts / SHORT_LIST : (uint16_t)(long_counts >> 16);
-    const size_t registers = TPK_LIKELY(is_short) ? counts % SHORT_LIST : (uint16_t)long_counts;
-    bool possible = is_short || long_counts <= UINT32_MAX;
-    for (size_t i = 0; i < orders + registers; i++) {
-        parent_slot *slot = slot_of(site, i);
-        const uint64_t link =
-            tpk_get_predicted(visit, CHANNEL_PARENTS, MISS_PARENTS, &slot->link, missed);
-        const uint64_t parent = follow_link(state, visit, slot, sequence, link);
-        slot->parent = parent;
-        parents[i] = parent;
-        possible &= parent < sequence;
+    size_t orders = counts / SHORT_LIST;
+    size_t registers = counts % SHORT_LIST;
+    if (TPK_UNLIKELY(counts >= SHORT_COUNTS)) {
+        orders = (counts - SHORT_COUNTS) >> 16;
+        registers = (uint16_t)(counts - SHORT_COUNTS);
+        if (orders > TPK_MAX_LIST_LENGTH) {
+            return false;
+        }
     }
     node->order_count = (uint32_t)orders;
     node->register_count = (uint32_t)registers;
     node->order_parents = parents;
     node->register_parents = parents + orders;
-    return possible;
+    parent_slot *slot = site->slots;
+    for (const uint64_t *end = parents + orders + registers; parents < end; parents++) {
+        const uint64_t link =
+            tpk_get_predicted(visit, CHANNEL_PARENTS, MISS_PARENTS, &slot->link, missed);
+        const uint64_t parent = follow_link(state, visit, slot, sequence, link);
+        if (TPK_UNLIKELY(parent >= sequence)) {
+            return false;
+        }
+        *parents = slot->parent = parent;
+        slot += slot < &site->slots[PARENT_SLOTS - 1];
+    }
+    return true;
 }
 
 TPK_INLINE void get_addresses(node_state *state, const tpk_visit *visit, tpk_node *node)
@@ -282,33 +288,34 @@ TPK_INLINE bool get_node(node_state *state, tpk_span *columns, unsigned misses, 
         tpk_get_predicted(&visit, CHANNEL_STEPS, MISS_GAP, &site->gap, site->common.missed);
     node->compute_delay = tpk_get_time(&visit);
     get_addresses(state, &visit, node);
-    const bool possible = get_parents(state, &visit, node, parents);
+    if (!get_parents(state, &visit, node, parents)) {
+        return false;
+    }
     tpk_get_strings(&visit, &node->unknown, &node->layout);
     tpk_end_get(&visit);
     note_sequence(state, node->sequence);
-    return possible;
+    return true;
 }
 
-static size_t decode(void *opaque, tpk_span *columns, size_t remaining, const void **records)
+TPK_CLONED static size_t decode(void *opaque, tpk_span *columns, size_t remaining, const void **records)
 {
     node_state *state = opaque;
-    size_t count = 0;
     if (!tpk_cpu_coder_start(&state->coder, sizeof(node_site), false)) {
         return 0;
     }
-    for (size_t listed = 0; count < remaining && count < DECODED_RECORDS && listed <= DECODED_LISTS;
-         count++) {
-        tpk_node *node = &state->nodes[count];
-        uint64_t *parents = state->parents + listed;
+    const tpk_node *end = state->nodes + (remaining < DECODED_RECORDS ? remaining : DECODED_RECORDS);
+    tpk_node *node = state->nodes;
+    for (uint64_t *parents = state->parents; node < end && parents <= state->parents + DECODED_LISTS;
+         node++) {
         const unsigned misses = tpk_get_misses(&state->coder, columns);
         if (!(misses == 0 ? get_node(state, columns, 0, node, parents)
                           : get_node(state, columns, misses, node, parents))) {
             return 0;
         }
-        listed += node->order_count + node->register_count;
+        parents += (size_t)node->order_count + node->register_count;
     }
     *records = state->nodes;
-    return count;
+    return (size_t)(node - state->nodes);
 }
 
 static const tpk_column_spec specs[] = {

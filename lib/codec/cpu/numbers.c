@@ -76,28 +76,16 @@ void tpk_put_number(tpk_buffer *channel, tpk_scale *scale, uint64_t value)
     }
 }
 
-uint64_t tpk_get_long_number(tpk_span *channel, tpk_scale *scale, unsigned code)
+uint64_t tpk_get_rescaled_number(tpk_span *channel, tpk_scale *scale, unsigned code)
 {
-    uint64_t unit = scale->unit;
-    if (code == CODE_UNIT || code == CODE_UNSCALED) {
-        unit = code == CODE_UNIT ? (scale->unit = tpk_get_varint(&channel[CHANNEL_CODES])) : 1;
-        code = tpk_get_byte(&channel[CHANNEL_CODES]);
-        if (code >= CODE_SMALL) {
-            return ((uint64_t)code - CODE_ZERO) * unit;
-        }
-    }
-    tpk_span *lows = &channel[CHANNEL_LOWS];
-    const unsigned lower_bytes = code % 8;
-    if (code < CODE_POSITIVE || tpk_span_left(lows) < lower_bytes) {
-        lows->failed = true;
+    tpk_span *codes = &channel[CHANNEL_CODES];
+    const uint64_t unit = code == CODE_UNIT ? (scale->unit = tpk_get_varint(codes)) : 1;
+    const unsigned next = tpk_get_byte(codes);
+    if ((code != CODE_UNIT && code != CODE_UNSCALED) || next < CODE_POSITIVE) {
+        codes->failed = true;
         return 0;
     }
-    uint64_t magnitude = (uint64_t)tpk_get_byte(&channel[CHANNEL_TOPS]) << (8 * lower_bytes);
-    if (lows->at != NULL) {
-        magnitude |= tpk_load64(lows->at) & ((UINT64_C(1) << (8 * lower_bytes)) - 1);
-        lows->at += lower_bytes;
-    }
-    return tpk_select(code >= CODE_NEGATIVE, 0 - magnitude, magnitude) * unit;
+    return (next >= CODE_SMALL ? (uint64_t)next - CODE_ZERO : tpk_get_multiple(channel, next)) * unit;
 }
 
 void tpk_put_choice(tpk_buffer *channel, tpk_scale *scale, tpk_choices *choices, bool missed_before,

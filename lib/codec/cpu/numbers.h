@@ -36,19 +36,44 @@ typedef struct tpk_scale {
 
 void tpk_put_number(tpk_buffer *channel, tpk_scale *scale, uint64_t value);
 
-/* The rest of a number whose code is neither a rank nor small. */
-uint64_t tpk_get_long_number(tpk_span *channel, tpk_scale *scale, unsigned code);
+/* Chooses without a branch, where the condition is as good as random. */
+TPK_INLINE uint64_t tpk_select(bool condition, uint64_t if_true, uint64_t if_false)
+{
+    return if_false ^ ((if_true ^ if_false) & (0 - (uint64_t)condition));
+}
+
+/* The bytes that follow a positive or negative code. */
+TPK_INLINE uint64_t tpk_get_multiple(tpk_span *channel, unsigned code)
+{
+    tpk_span *lows = &channel[CHANNEL_LOWS];
+    const unsigned lower_bytes = code % 8;
+    if (TPK_UNLIKELY(tpk_span_left(lows) < lower_bytes)) {
+        lows->failed = true;
+        return 0;
+    }
+    uint64_t magnitude = (uint64_t)tpk_get_byte(&channel[CHANNEL_TOPS]) << (8 * lower_bytes);
+    if (TPK_LIKELY(lows->at != NULL)) {
+        magnitude |= tpk_load64(lows->at) & ((UINT64_C(1) << (8 * lower_bytes)) - 1);
+        lows->at += lower_bytes;
+    }
+    const uint64_t sign = 0 - (uint64_t)(code / CODE_NEGATIVE);
+    return (magnitude ^ sign) - sign;
+}
+
+/* The rest of a number whose code is below CODE_POSITIVE. */
+uint64_t tpk_get_rescaled_number(tpk_span *channel, tpk_scale *scale, unsigned code);
+
+/* The rest of a number whose code is not small. */
+TPK_INLINE uint64_t tpk_get_long_number(tpk_span *channel, tpk_scale *scale, unsigned code)
+{
+    return TPK_LIKELY(code >= CODE_POSITIVE) ? tpk_get_multiple(channel, code) * scale->unit
+                                             : tpk_get_rescaled_number(channel, scale, code);
+}
 
 TPK_INLINE uint64_t tpk_finish_number(tpk_span *channel, tpk_scale *scale, unsigned code)
 {
     return code >= CODE_SMALL ? ((uint64_t)code - CODE_ZERO) * scale->unit
                               : tpk_get_long_number(channel, scale, code);
-}
-
-/* Chooses without a branch, where the condition is as good as random. */
-TPK_INLINE uint64_t tpk_select(bool condition, uint64_t if_true, uint64_t if_false)
-{
-    return if_false ^ ((if_true ^ if_false) & (0 - (uint64_t)condition));
 }
 
 /* Where the value first is among the choices, or CHOICE_COUNT. */
@@ -92,7 +117,7 @@ TPK_INLINE uint64_t tpk_get_choice(tpk_span *channel, tpk_scale *scale, tpk_choi
 
 TPK_INLINE uint64_t tpk_magnitude(uint64_t value)
 {
-    return tpk_select(value >> 63, 0 - value, value);
+    return value < 0 - value ? value : 0 - value;
 }
 
 #endif

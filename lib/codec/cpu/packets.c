@@ -76,7 +76,7 @@ TPK_INLINE void get_packet(tpk_cpu_coder *coder, tpk_span *columns, unsigned mis
     tpk_end_get(&visit);
 }
 
-static size_t decode(void *opaque, tpk_span *columns, size_t remaining, const void **records)
+TPK_CLONED static size_t decode(void *opaque, tpk_span *columns, size_t remaining, const void **records)
 {
     packet_state *state = opaque;
     const size_t count = remaining < DECODED_RECORDS ? remaining : DECODED_RECORDS;

@@ -1,11 +1,10 @@
 /* The dictionary of sites. */
 #include "codec/cpu/coder.h"
-#include "util/error.h"
 #include "util/hash.h"
 #include <stdlib.h>
 #include <sys/mman.h>
 
-enum { FIRST_WINDOW = 4, CALL_LIMIT = 15 << 20 };
+enum { FIRST_WINDOW = 4 };
 
 /* Clearing a huge page costs about as much as the faults of a sixteenth of it. */
 enum { HUGE_PAGE = 2 << 20, FIRST_SITE_BYTES = HUGE_PAGE / 16 };
@@ -74,16 +73,6 @@ void tpk_cpu_coder_release(void *state)
     free(coder->index);
 }
 
-tpk_status tpk_cpu_charge(size_t *stored, size_t size, tpk_error *error)
-{
-    *stored += size;
-    if (*stored > CALL_LIMIT) {
-        return tpk_fail(error, TPK_ERROR_UNSUPPORTED,
-                        "a batch of records has more than 15 MiB of lists and unknown fields");
-    }
-    return TPK_OK;
-}
-
 /* Its key starts as a copy of its predecessor's, whose choice of 0, "a new site", it becomes. */
 static tpk_site *add_site(tpk_cpu_coder *coder)
 {
@@ -98,7 +87,7 @@ static tpk_site *add_site(tpk_cpu_coder *coder)
     return site;
 }
 
-static tpk_site *put_new_site(tpk_cpu_coder *coder, tpk_buffer *columns, const tpk_site_key *key)
+tpk_site *tpk_put_new_site(tpk_cpu_coder *coder, tpk_buffer *columns, const tpk_site_key *key)
 {
     tpk_site *site = add_site(coder);
     const uint64_t *old = site->key.words;
@@ -133,49 +122,17 @@ tpk_site *tpk_get_new_site(tpk_cpu_coder *coder, tpk_span *columns)
     return site;
 }
 
-TPK_INLINE bool has_key(const tpk_cpu_coder *coder, uint64_t number, const tpk_site_key *key)
-{
-    const uint64_t *words = tpk_site_at(coder, number)->key.words;
-    uint64_t difference = 0;
-    for (unsigned i = 0; i < KEY_WORDS; i++) {
-        difference |= words[i] ^ key->words[i];
-    }
-    return difference == 0;
-}
-
-/* The site's number; or 0, after entering it in the index as the next one to be added. */
-static uint64_t look_up(tpk_cpu_coder *coder, const tpk_site_key *key)
+uint64_t tpk_look_up_site(tpk_cpu_coder *coder, const tpk_site_key *key)
 {
     tpk_site_entry *table = coder->index->sites;
     const uint64_t hash = tpk_hash(key, sizeof *key, 0);
     const uint16_t tag = (uint16_t)(hash >> 16);
     uint16_t slot = (uint16_t)hash;
     for (; table[slot].number != 0; slot++) {
-        if (table[slot].tag == tag && has_key(coder, table[slot].number, key)) {
+        if (table[slot].tag == tag && tpk_site_has_key(tpk_site_at(coder, table[slot].number), key)) {
             return table[slot].number;
         }
     }
     table[slot] = (tpk_site_entry){(uint16_t)coder->site_count, tag};
     return 0;
-}
-
-tpk_visit tpk_put_visit(tpk_cpu_coder *coder, tpk_buffer *columns, const tpk_site_key *key)
-{
-    tpk_visit visit = {.coder = coder, .out = columns};
-    if (coder->site_count == MAX_SITES) {
-        tpk_cpu_forget_sites(coder);
-    }
-    const uint64_t group = key->words[KEY_ID] < GROUP_COUNT ? key->words[KEY_ID] : 0;
-    tpk_put_predicted(&visit, CHANNEL_GROUPS, MISS_GROUP, &coder->group->next, coder->last_misses,
-                      group);
-    coder->group = &coder->groups[group];
-    tpk_site *last = coder->group->site;
-    uint64_t number = last->next.values[0];
-    if (number == 0 || !has_key(coder, number, key)) {
-        number = look_up(coder, key);
-    }
-    tpk_put_predicted(&visit, CHANNEL_SITES, MISS_SITE, &last->next, last->missed_next, number);
-    visit.site = number != 0 ? tpk_site_at(coder, number) : put_new_site(coder, columns, key);
-    tpk_enter_site(&visit);
-    return visit;
 }
