@@ -230,6 +230,7 @@ static tpk_status record(struct sweep *sweep, const struct task *task, tpk_error
     point->number = sweep->first + task->index + 1;
     point->error =
         task->error.status != TPK_OK ? stats_origin_keep(origin, task->error.message) : NULL;
+    point->is_partial = task->is_partial || task->error.status == TPK_ERROR_CANCELLED;
     stats_summarize(&sweep->results.summarizer, task->snapshot, point->summary);
 
     struct stats_cell cells[STATS_MAX_LABELS] = {{.number = point->number}};
@@ -237,7 +238,7 @@ static tpk_status record(struct sweep *sweep, const struct task *task, tpk_error
         cells[1 + i].text = point->values[i] = stats_origin_keep(origin, settings[i].value);
     }
     cells[1 + count] = (struct stats_cell){.text = point->error, .absent = point->error == NULL};
-    cells[2 + count].number = task->is_partial || task->error.status == TPK_ERROR_CANCELLED;
+    cells[2 + count].number = point->is_partial;
 
     pass_on_notices(sweep);
     if (task->error.status == TPK_ERROR_CANCELLED) {

@@ -289,7 +289,9 @@ void put_sweep_table(tpk_buffer *text, bool colour, const struct stats_sweep *sw
             cli_table_add(&self.table, "%s", point->values[i]);
         }
         add_cells(&self, TIMING, point->summary);
-        cli_table_add(&self.table, "%s", point->error != NULL ? "failed" : "");
+        const char *stopped = point->error != NULL ? "interrupted" : "partial";
+        const char *ended = point->error != NULL ? "failed" : "";
+        cli_table_add(&self.table, "%s", point->is_partial ? stopped : ended);
     }
     end_table(&self, NULL);
     put_partial(&self, sweep->origin);

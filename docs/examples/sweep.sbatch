@@ -24,15 +24,20 @@ folder=$result.shards-$SLURM_ARRAY_JOB_ID
 mkdir -p "$folder" || exit
 
 # Padded numbers keep the shards in order. -f lets Slurm run a task again.
+name=$folder/$(printf %07d "$shard")
 "${TPK_SIM:-tpk-sim}" "$@" -j "${SLURM_CPUS_PER_TASK:-1}" --shard "$shard/$count" \
-    -f --stats "$folder/$(printf %07d "$shard").csv"
+    -f --stats "csv://$name.running"
 status=$?
 
-# A shard's file appears only when it is whole, and also if some of its points failed.
+# Failed points (status 1) have their rows. An interrupted shard must not be joined.
+[ "$status" -le 1 ] && [ -e "$name.running" ] || exit $status
+mv "$name.running" "$name.csv" || exit
+
+# If two tasks finish together, only one can make the folder "joining".
 shopt -s nullglob
 shards=("$folder"/*.csv)
-if [ "${#shards[@]}" -eq "$count" ]; then
-    awk 'NR == 1 || FNR > 1' "${shards[@]}" >"$folder/joined-$shard" &&
-        mv "$folder/joined-$shard" "$result" || exit
+if [ "${#shards[@]}" -eq "$count" ] && mkdir "$folder/joining" 2>/dev/null; then
+    awk 'NR == 1 || FNR > 1' "${shards[@]}" >"$folder/joining/all" &&
+        mv "$folder/joining/all" "$result" && rm -r "$folder" || exit
 fi
 exit $status

@@ -91,6 +91,7 @@ struct stats_point {
     size_t number; /* from 1, in the whole sweep */
     const char *values[STATS_MAX_SWEPT];
     const char *error; /* NULL if it ran */
+    bool is_partial;   /* stopped by a limit, or interrupted */
     double summary[STATS_MAX_SUMMARY];
 };
 

@@ -1,5 +1,5 @@
 #!/usr/bin/python3
-"""Measures what statistics cost: 1,000 dumps in each format, and the report.
+"""Measures what statistics cost: 1,000 dumps in each format, the report, and start-up.
 
 Times are seconds of CPU time, the best of several runs. The exit status is 1 if a target is missed.
 """
@@ -33,6 +33,18 @@ def measure(name: str, arguments: list[object], dumps: int, runs: int) -> bool:
     return is_met
 
 
+def measure_small_runs() -> None:
+    tiny = ["--to", "tpk", "--blocks", 1, "--warps", 1, "--length", 10]
+    run("generate", "-o", "one.tpk", *tiny)
+    run("generate", "-o", "10000.tpk", *tiny, "--kernels", 10000)
+    print("\nKernels of one short warp")
+    for runs, arguments in [(50, "--version"), (50, "one.tpk"), (50, "one.tpk --stats out.json"),
+                            (50, "one.tpk --stats out.h5"), (3, "10000.tpk"),
+                            (3, "10000.tpk --format accelsim")]:
+        best = min(run("tpk-sim", "-q", "-f", *arguments.split()).cpu for _ in range(runs))
+        print(f"tpk-sim {arguments:30} {1000 * best:6.1f} ms", flush=True)
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--build", type=Path, default=Path(__file__).parents[2] / "build")
@@ -45,14 +57,16 @@ def main() -> int:
     print(f"{'':12} {'run':>7}", *(f"{'.' + kind:>16}" for kind in FORMATS), " report", sep="   ")
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
-        # The blocks fill every SM, so that every counter changes from one dump to the next.
-        run("generate", "-o", "gpu.tpk", "--to", "tpk", "--blocks", 1056, "--length", 100)
+        # Every SM is busy, and the run is short so that its own noise is small.
+        run("generate", "-o", "gpu.tpk", "--to", "tpk", "--blocks", 132, "--warps", 1,
+            "--length", 3000)
         run("generate_gem5", "elastic-program", 500_000, "cpu.tpk", "tpk", 1)
         cases: dict[str, list[object]] = {
             gpu: ["gpu.tpk", "--gpu", gpu, "-gpgpu_kernel_launch_latency", 0]
             for gpu in ("v100", "a100", "h100")}
         cases["CPU with L2"] = ["cpu.tpk", "--l2cache"]
         met = [measure(name, case, options.dumps, options.runs) for name, case in cases.items()]
+        measure_small_runs()
     return 0 if all(met) else 1
 
 

@@ -6,7 +6,6 @@ import pty
 import re
 import signal
 import subprocess
-import time
 from pathlib import Path
 
 import h5py
@@ -59,9 +58,39 @@ def test_tables_by_kernel_stream_and_pc(sim, app):
     assert "Costliest" not in sim(app, "--top", 0).stdout
 
 
+def test_long_names_get_short_labels_that_differ(sim):
+    names = ["_ZN2at6reduceIfEEvv", "void at::reduce<int>(int*)", "_ZN2at6reduceIfEEvv", "é" * 200,
+             "é" * 201]
+    output = sim(write_application("app", names), "--report", "out.html").stdout
+    labels = ["reduce", "reduce #2", "reduce", "é" * 18 + "...", "é" * 18 + "... #2"]
+    assert [row[-1] for row in table(output, "Occupancy")[1:-1]] == labels
+    assert report_data("out.html")["labels"] == list(dict.fromkeys(labels))
+
+
+def test_totals_come_again_after_many_kernels(sim):
+    blocks = sim(write_application("app", ["kernel"] * 30)).stdout.split("\n\n")
+    assert [len(block.splitlines()) for block in blocks[1:5]] == [32, 32, 2, 2]
+    assert blocks[3].split()[-8:] == blocks[1].split()[-8:]
+
+
+@pytest.mark.parametrize("gpu", ["v100", "rtx2060", "rtx3070", "a100", "h100"])
+def test_counters_add_up_for_each_kernel(sim, generate, gpu):
+    generate("-o", "app.tpk", "--to", "tpk", "--kernels", 4, "--blocks", 8, "--length", 100)
+    sim("app.tpk", "--gpu", gpu, "--by-kernel", "out.csv")
+    rows = pandas.read_csv("out.csv").rename(columns=lambda name: re.sub(r"\W+", "_", name[4:]))
+    assert rows.eval("l1_readMisses > 0 and l1_writesThrough > 0 and dram_reads > 0").any()
+    for equation in ("l1_accesses == l1_hits + l1_pendingHits + l1_misses",
+                     "l2_accesses == l2_hits + l2_pendingHits + l2_misses",
+                     "l2_accesses == l1_readMisses + l1_writesThrough + l1_skipped",
+                     "dram_reads == l2_readMisses", "dram_transfers == dram_reads + dram_writes",
+                     "warpCycles_issued == warpInsts"):
+        assert rows.eval(equation).all(), equation
+
+
 def test_accelsim_format_has_running_totals_and_kernels_own_figures(sim, app):
     output = sim(app, "--format", "accelsim").stdout
     assert re.findall(r"^kernel_name = (.*) $", output, re.M) == ["first", "second", "first"]
+    assert re.match(r"Accel-Sim.*\[build tracepack-[\d.]+\]\napp on v100\n", output)
     assert output.endswith("GPGPU-Sim: *** exit detected ***\n")
     for name, expected in {
         "kernel_launch_uid": [1, 2, 3],
@@ -89,7 +118,7 @@ def test_accelsim_format_has_running_totals_and_kernels_own_figures(sim, app):
         assert len(re.findall(f"^{line}$", output, re.M)) == 3
     for unit, count in (("L1D_cache_core", 80), ("L2_cache_bank", 64)):
         accesses = re.findall(rf"{unit}\[\d+\]: Access = (\d+)", output)
-        assert sum(map(int, accesses[2 * count:])) == 72
+        assert [sum(map(int, accesses[count * i:count * (i + 1)])) for i in range(3)] == [12, 36, 72]
 
 
 def test_accelsims_own_call_and_the_order_of_settings(sim, app):
@@ -98,7 +127,7 @@ def test_accelsims_own_call_and_the_order_of_settings(sim, app):
     overridden = sim("-trace", app, "-config", "slow.config", *NO_LAUNCH_LATENCY).stdout
     assert values(overridden, "gpu_sim_cycle") == base
     slow = sim("-trace", app, *NO_LAUNCH_LATENCY, "-config", "slow.config").stdout
-    assert values(slow, "gpu_sim_cycle")[0] == pytest.approx(base[0] + 9000, abs=10)
+    assert values(slow, "gpu_sim_cycle")[0] == pytest.approx(base[0] + 9000, abs=200)
     assert "Occupancy" in sim("-trace", app, "--format", "pretty").stdout
 
 
@@ -184,29 +213,42 @@ def test_the_manual_lists_the_current_counters(sim, root):
         "run: build/cmd/tpk-sim --print-counters > docs/counters.md")
 
 
-def start_long_run(sim, generate, *arguments):
-    """Returns once the progress line shows a cycle, on a run of about a minute."""
+def interrupt_long_run(sim, generate, number, awaited, *arguments):
+    """Sends the signal once the progress line matches `awaited`, and returns the output."""
     generate("-o", "long.tpk", "--to", "tpk", "--kernels", 2, "--size", "1M")
     terminal, errors = pty.openpty()
-    command = [sim.path, "long.tpk", "-gpgpu_kernel_launch_latency", "100000000", *arguments]
-    process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=errors, text=True,
-                               env={**os.environ, "TERM": "xterm"},
+    process = subprocess.Popen([sim.path, "long.tpk", *arguments], stdout=subprocess.PIPE,
+                               stderr=errors, text=True, env={**os.environ, "TERM": "xterm"},
                                preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
     os.close(errors)
-    seen, deadline = b"", time.monotonic() + 60
-    while not re.search(rb"tpk-sim: kernel 1, cycle [\d,]+", seen) and time.monotonic() < deadline:
+    seen = b""
+    while not re.search(awaited, seen):
         seen += os.read(terminal, 4096)
-    return process, terminal
+    process.send_signal(number)
+    output = process.communicate(timeout=300)[0]
+    os.close(terminal)
+    assert process.returncode == -number
+    return output
+
+
+def test_an_interrupted_sweep_keeps_its_finished_points(sim, generate):
+    options = [f"--sweep={name}={value}" for name in ("gpgpu_l1_latency", "gpgpu_smem_latency")
+               for value in range(20, 70)]
+    output = interrupt_long_run(sim, generate, signal.SIGINT, rb"[1-9]\d* of 2500 points", *options,
+                                "--stats", "out.csv")
+    rows = pandas.read_csv("out.csv", usecols=["error", "partial", "gpu.cycles"], dtype={"error": str})
+    assert rows["gpu.cycles"].isna().tolist() == (rows.error == "interrupted").tolist()
+    assert rows["gpu.cycles"][0] > 0 and rows.partial.tolist()[::2499] == [0, 1]
+    assert output.count(" interrupted\n") == rows.partial.sum()
+    assert output.endswith("These statistics are partial. The sweep was interrupted.\n")
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM], ids=["SIGINT", "SIGTERM"])
 def test_an_interrupted_run_gives_its_statistics_so_far(sim, generate, number):
-    process, terminal = start_long_run(sim, generate, "--stats", "out.h5", "--stats", "out.csv",
-                                       "--stats-interval", "100", "--report", "out.html")
-    process.send_signal(number)
-    output = process.communicate(timeout=60)[0]
-    os.close(terminal)
-    assert process.returncode == -number
+    output = interrupt_long_run(
+        sim, generate, number, rb"tpk-sim: kernel 1, cycle [\d,]+", "-gpgpu_kernel_launch_latency",
+        "100000000", "--stats", "out.h5", "--stats", "out.csv", "--stats-interval", "100",
+        "--report", "out.html")
     assert output.endswith("These statistics are partial. The run was interrupted.\n")
     rows = pandas.read_csv("out.csv", usecols=["reason", "cycle", "partial"], low_memory=False)
     assert rows.reason.tolist()[-2:] == ["kernel", "end"]

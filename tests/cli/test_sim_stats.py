@@ -87,6 +87,14 @@ def test_short_intervals_show_possible_rates(sim, generate):
     assert issued.max() > 10 and (issued <= schedulers * cycles + 1).all()
 
 
+def test_dram_bandwidth_stays_under_its_peak_in_a_burst(sim, generate):
+    generate("-o", "busy", "--shape", "regular", "--blocks", 320, "--length", 20)
+    sim("busy", "--gpu", "v100", "-gpgpu_perf_sim_memcpy", 0, "--stats", "out.csv",
+        "--stats-interval", 200, "--stats-reset")
+    rows = pandas.read_csv("out.csv").query("`gpu.cycles` == 200")
+    assert 0.5 < (rows["gpu.dram.bandwidth"] / rows["gpu.dram.peakBandwidth"]).max() < 1.05
+
+
 def test_watching_does_not_change_the_result(sim, trace):
     sim(*trace, "--stats", "plain.csv")
     sim(*trace, "--stats", "watched.csv", "--stats-interval", 7, "--report", "out.html",
@@ -241,16 +249,44 @@ def test_report_is_self_contained_and_agrees_with_the_files(sim, trace):
     assert all(metric.get("description") for metric in data["metrics"])
 
 
-def test_report_renders_in_a_browser(sim, sanitized):
+@pytest.fixture
+def render(sanitized):
+    """Gives the titles of a report's sections, and all that it shows, once its script has run."""
     browser = shutil.which("chromium")
     if browser is None or sanitized:
         pytest.skip("needs chromium, and is the same under sanitizers")
-    sim(write_application("app", HOSTILE_NAMES), "--report", "out.html")
-    page = subprocess.run(
-        [browser, "--headless", "--no-sandbox", "--disable-gpu", "--disable-background-networking",
-         "--user-data-dir=profile", "--dump-dom", Path("out.html").resolve().as_uri()],
-        capture_output=True, text=True, timeout=300, check=True).stdout
-    shown = page[page.index("<main>"):]
-    assert re.findall("<h2>(.*?)</h2>", shown) == [
-        "Over time", "Where the cycles went", "Memory requests", "Costliest instructions", "Kernels"]
-    assert "&lt;script&gt;" in shown and "NaN" not in shown
+    flags = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync",
+             "--disable-background-networking", "--disable-component-update",
+             "--user-data-dir=profile", *(["--no-sandbox"] if os.geteuid() == 0 else [])]
+
+    def run(path):
+        page = subprocess.run([browser, *flags, "--dump-dom", Path(path).resolve().as_uri()],
+                              capture_output=True, text=True, timeout=300, check=True).stdout
+        shown = page[page.index("<main>"):]
+        assert not re.search("NaN|undefined|Infinity", shown)
+        return re.findall("<h2>(.*?)</h2>", shown), shown
+    return run
+
+
+@pytest.mark.parametrize("names", [HOSTILE_NAMES[:1], HOSTILE_NAMES * 250], ids=len)
+def test_report_of_a_gpu_renders(sim, render, names):
+    sim(write_application("app", names), "--report", "out.html")
+    titles, shown = render("out.html")
+    assert titles == ["Over time", "Where the cycles went", "Memory requests",
+                      "Costliest instructions", "Kernels"]
+    assert "&lt;script&gt;" in shown and shown.count("<path") > 10
+    assert shown.count("<tr") < 50
+
+
+def test_report_of_a_cpu_renders(sim, render):
+    sim(write_packets("packets.txt"), "--report", "out.html")
+    titles, shown = render("out.html")
+    assert titles == ["Over time", "Memory requests"] and "200 data accesses" in shown
+
+
+def test_report_of_a_sweep_renders(sim, render, app):
+    sim(app, "--sweep=gpgpu_l1_latency=20", "--sweep=gpgpu_l1_latency=<b>", "--sweep=gpu=v100",
+        "--sweep=gpu=a100", "--report", "out.html", status=1)
+    titles, shown = render("out.html")
+    assert titles == ["Comparison", "Where the cycles went", "Configurations"]
+    assert "No result for points 3, 4" in shown and "'&lt;b&gt;'" in shown and "1.000×" in shown

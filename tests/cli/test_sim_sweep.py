@@ -53,14 +53,23 @@ def test_shards_join_into_the_unsharded_result(sim, app, count):
 
 
 def test_the_job_array_script(sim, app, root):
-    sim(app, *SWEEP, "--stats", "whole.csv", status=1)
-    for task in (2, 0, 1):
-        assert not Path("joined.csv").exists()
+    def run_task(task, program=sim.path):
         slurm = {"SLURM_ARRAY_TASK_ID": str(task), "SLURM_ARRAY_TASK_MIN": "0",
-                 "SLURM_ARRAY_TASK_COUNT": "3", "SLURM_ARRAY_JOB_ID": "5", "TPK_SIM": sim.path}
+                 "SLURM_ARRAY_TASK_COUNT": "3", "SLURM_ARRAY_JOB_ID": "5", "TPK_SIM": program}
         subprocess.run([root / "docs/examples/sweep.sbatch", "joined.csv", app, *SWEEP],
                        env={**os.environ, **slurm}, capture_output=True)
+
+    # Like an interrupted tpk-sim, this writes its file and then ends by the signal.
+    Path("preempted").write_text(f'#!/bin/sh\n"{sim.path}" "$@"\nkill -TERM $$\n')
+    Path("preempted").chmod(0o755)
+    sim(app, *SWEEP, "--stats", "whole.csv", status=1)
+    run_task(2)
+    run_task(0, "./preempted")
+    run_task(1)
+    assert not Path("joined.csv").exists()
+    run_task(0)
     assert Path("joined.csv").read_text() == Path("whole.csv").read_text()
+    assert sorted(os.listdir()) == ["app", "joined.csv", "preempted", "whole.csv"]
 
 
 def test_presets_can_be_swept_and_notices_come_once(sim, app):

@@ -1,5 +1,6 @@
 // Puts the page together, for one run or for a sweep.
 
+const MAX_BARS = 500;
 const redraws = [];
 const headline = metrics.filter((metric) => metric.headline);
 
@@ -9,6 +10,7 @@ function heading(...facts) {
   return [
     html("h1", { title: report.trace }, title),
     html("p", {}, [report.configuration, ...facts, `Tracepack ${report.version}`].filter(Boolean).join(" · ")),
+    report.settings !== "" && html("p", { class: "mono" }, report.settings),
     report.partial && html("p", { class: "warning" }, html("b", {}, "Partial. "), report.partial),
   ];
 }
@@ -16,7 +18,7 @@ function heading(...facts) {
 function tiles() {
   return html("div", { class: "tiles" }, headline.map((metric) => {
     const value = report.total[metric.index];
-    const text = metric.style === "count" && value >= 1e8 ? brief(value, 4) : format(value, metric.style);
+    const text = metric.style === "count" && value >= 1e7 ? brief(value, 4) : format(value, metric.style);
     return html("div", { class: "tile", title: metric.description }, metric.label, html("b", {}, text));
   }));
 }
@@ -104,8 +106,22 @@ function runPage() {
 const pointLabel = (point) => report.swept.map((option, i) => `${option}=${point.settings[i]}`).join(" ");
 
 function comparison(points, draw) {
-  return html("div", { class: "compare long" },
-    points.map((point) => [html("span", { class: "mono" }, pointLabel(point)), draw(point)]));
+  const left = points.length - MAX_BARS;
+  return html("div", { class: "long" },
+    html("div", { class: "compare" },
+      points.slice(0, MAX_BARS).map((point) => [html("span", { class: "mono" }, pointLabel(point)), draw(point)])),
+    left > 0 && html("p", {}, `The table below has ${whole(left)} more.`));
+}
+
+// One line for each cause, since one bad value fails every point that has it.
+function failures() {
+  const causes = new Map();
+  for (const point of report.points.filter(({ error }) => error)) {
+    if (!causes.has(point.error)) causes.set(point.error, []);
+    causes.get(point.error).push(point.number);
+  }
+  return html("div", { class: "long" }, [...causes].map(([cause, numbers]) => html("p", { class: "warning" },
+    html("b", {}, `No result for point${numbers.length > 1 ? "s" : ""} ${clip(numbers.join(", "), 60)}: `), cause)));
 }
 
 function comparisonCard(points) {
@@ -130,8 +146,7 @@ function sweepPage() {
   const stalls = (point) => [stallBar(point.values), html("span", {}), html("span", {})];
   return [
     heading(plural(report.points.length, "configuration")),
-    html("div", { class: "long" }, report.points.filter((point) => point.error).map((point) =>
-      html("p", { class: "warning" }, html("b", {}, `${pointLabel(point)}: `), point.error))),
+    failures(),
     finished.length > 0 && comparisonCard(finished),
     finished.length > 0 && report.stalls.length > 0 &&
       card("Where the cycles went", html("span", { class: "controls" }, stallKeys()), comparison(finished, stalls)),
