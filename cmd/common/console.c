@@ -118,11 +118,7 @@ static void print_message(const char *name, const char *message)
 {
     char safe[TPK_MESSAGE_SIZE];
     (void)snprintf(safe, sizeof safe, "%s", message);
-    for (char *line = safe; *line != '\0';) {
-        const size_t size = strcspn(line, "\n\t");
-        tpk_make_printable(line, size);
-        line += size + (line[size] != '\0');
-    }
+    tpk_make_lines_printable(safe, strlen(safe));
     (void)fprintf(stderr, "%s: %s\n", name, safe);
 }
 

@@ -1,37 +1,20 @@
 #include "dump/filter.h"
 
-#include "util/error.h"
-
-enum { VERDICT_NO = 1, VERDICT_YES, MAX_VERDICTS = 1 << 18 };
-
 tpk_status filter_start(record_filter *filter, tpk_gem5_version gem5_version, tpk_error *error)
 {
     filter->gem5_version = gem5_version;
     filter->is_active =
         filter->pcs.size > 0 || filter->addresses.size > 0 || filter->opcode != NULL;
-    if (filter->opcode == NULL) {
-        return TPK_OK;
-    }
-    const int result =
-        regcomp(&filter->pattern, filter->opcode, REG_EXTENDED | REG_NOSUB | REG_ICASE);
-    if (result != 0) {
-        char cause[128];
-        regerror(result, &filter->pattern, cause, sizeof cause);
-        return tpk_fail(error, TPK_ERROR_USAGE, "--opcode '%s' is no regular expression: %s",
-                        filter->opcode, cause);
-    }
-    filter->is_compiled = true;
-    return TPK_OK;
+    return filter->opcode != NULL
+               ? tpk_pattern_compile(&filter->pattern, filter->opcode, REG_ICASE, "--opcode", error)
+               : TPK_OK;
 }
 
 void filter_free(record_filter *filter)
 {
-    if (filter->is_compiled) {
-        regfree(&filter->pattern);
-    }
+    tpk_pattern_free(&filter->pattern);
     tpk_buffer_free(&filter->pcs);
     tpk_buffer_free(&filter->addresses);
-    tpk_map_free(&filter->verdicts);
 }
 
 const char *packet_command_name(const tpk_packet *packet, tpk_gem5_version version)
@@ -61,18 +44,8 @@ static bool in_ranges(const tpk_buffer *list, bool present, uint64_t value)
 
 static bool opcode_matches(record_filter *filter, uint64_t key, const char *opcode)
 {
-    if (filter->opcode == NULL || opcode == NULL) {
-        return filter->opcode == NULL;
-    }
-    uint64_t verdict = tpk_map_get(&filter->verdicts, key);
-    if (verdict == 0) {
-        verdict = regexec(&filter->pattern, opcode, 0, NULL, 0) == 0 ? VERDICT_YES : VERDICT_NO;
-        if (filter->verdicts.count == MAX_VERDICTS ||
-            !tpk_map_put(&filter->verdicts, key, verdict)) {
-            tpk_map_clear(&filter->verdicts);
-        }
-    }
-    return verdict == VERDICT_YES;
+    return filter->opcode == NULL ||
+           (opcode != NULL && tpk_pattern_matches(&filter->pattern, key, opcode));
 }
 
 /* The library's names are constant strings, so that their addresses tell them apart. */

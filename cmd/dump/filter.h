@@ -2,19 +2,17 @@
 #ifndef CMD_DUMP_FILTER_H
 #define CMD_DUMP_FILTER_H
 
+#include "io/pattern.h"
 #include "util/buffer.h"
-#include "util/map.h"
-#include <regex.h>
 #include <tracepack.h>
 
 /* Set the first three members, then start it. */
 typedef struct record_filter {
     tpk_buffer pcs, addresses; /* of tpk_id_range */
     const char *opcode;
-    bool is_active, is_compiled;
-    regex_t pattern;
+    bool is_active;
+    tpk_pattern pattern;
     tpk_gem5_version gem5_version;
-    tpk_map verdicts; /* on opcodes, by op id or by the number that stands for a name */
 } record_filter;
 
 TPK_MUST_USE tpk_status filter_start(record_filter *filter, tpk_gem5_version gem5_version,

@@ -90,12 +90,17 @@ void row_skip(row_printer *row)
     row->column++;
 }
 
-void row_begin(row_printer *row, const row_kind *kind)
+void row_resume(row_printer *row, const row_kind *kind)
 {
     row->kind = kind;
     row->column = kind->columns;
     row->has_cells = false;
     row->owed = (int)kind->indent;
+}
+
+void row_begin(row_printer *row, const row_kind *kind)
+{
+    row_resume(row, kind);
     if (row->notation == ROW_JSON) {
         tpk_put_text(&row->text, "{\"type\":\"");
         tpk_put_text(&row->text, kind->type);

@@ -46,6 +46,9 @@ void row_put_names(row_printer *row, const row_kind *kind);
 
 void row_begin(row_printer *row, const row_kind *kind);
 
+/* The same for a JSON object that the caller has opened. */
+void row_resume(row_printer *row, const row_kind *kind);
+
 /* Columns not reached are absent. */
 void row_end(row_printer *row);
 

@@ -5,7 +5,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-enum { BAR_WIDTH = 20 };
+enum { BAR_WIDTH = 20, PAGE_SIZE = 1 << 20 };
 
 static const row_kind kernel_kind = {"kernel", 0, false,
                                      (const row_column[]){{.name = "id"},
@@ -27,9 +27,10 @@ static const row_kind part_kind = {
 typedef struct summary {
     trace_totals totals; /* first, since it is the context of the totals' own calls */
     trace_totals before; /* the open kernel */
-    row_printer rows;    /* of the kernels, unless pretty */
-    cli_table table;     /* of the kernels, if pretty */
-    bool is_whole;       /* nothing is selected or filtered out */
+    cli *app;
+    row_printer out;
+    cli_table table; /* of the kernels, if pretty */
+    bool is_whole;   /* nothing is selected or filtered out */
     tpk_kernel kernel;
     tpk_buffer name; /* of the open kernel; empty if none is */
 } summary;
@@ -48,11 +49,21 @@ static void end_item(row_printer *row)
     }
 }
 
-static void close_kernel(summary *self)
+/* Long lists are printed a page at a time, so that memory does not grow with the kernels. */
+static tpk_status turn_page(summary *self, tpk_error *error)
 {
-    if (self->name.size == 0 || self->name.failed) {
-        return;
+    if (self->table.cells.size >= PAGE_SIZE) {
+        cli_put_table(&self->out.text, self->out.colour, &self->table, 0);
     }
+    return self->out.text.size >= PAGE_SIZE ? cli_print(self->app, &self->out.text, error) : TPK_OK;
+}
+
+static tpk_status close_kernel(summary *self, tpk_error *error)
+{
+    if (self->name.size == 0) {
+        return TPK_OK;
+    }
+    TPK_TRY(turn_page(self, error));
     const trace_totals *now = &self->totals;
     const trace_totals *before = &self->before;
     const uint64_t counts[] = {now->blocks - before->blocks,
@@ -62,8 +73,12 @@ static void close_kernel(summary *self)
                                now->memory_instructions - before->memory_instructions,
                                now->addresses - before->addresses};
     const char *name = (const char *)self->name.data;
-    row_printer *row = &self->rows;
+    row_printer *row = &self->out;
     if (row->notation == ROW_PRETTY) {
+        if (self->table.cells.size == 0) {
+            cli_table_add_headings(&self->table, "kernel|grid|block|blocks|warps|instructions|"
+                                                 "thread insts|memory insts|name");
+        }
         cli_table_add(&self->table, "%" PRIu64, self->kernel.id);
         add_dim3(&self->table, self->kernel.grid);
         add_dim3(&self->table, self->kernel.block);
@@ -85,13 +100,14 @@ static void close_kernel(summary *self)
         end_item(row);
     }
     self->name.size = 0;
+    return TPK_OK;
 }
 
 static tpk_status enter(void *context, const tpk_record *record, tpk_error *error)
 {
     summary *self = context;
     if (record->type == TPK_RECORD_KERNEL) {
-        close_kernel(self);
+        TPK_TRY(close_kernel(self, error));
         self->before = self->totals;
         self->kernel = *record->kernel;
         tpk_put_bytes(&self->name, self->kernel.name, strlen(self->kernel.name) + 1);
@@ -141,14 +157,14 @@ static uint64_t stored_size(const tpk_input_info *info)
     return info->total_bytes > 0 ? info->total_bytes : info->bytes_read;
 }
 
-static void put_pretty(row_printer *out, summary *self, const char *path,
-                       const tpk_input_info *info)
+static void end_pretty(summary *self, const tpk_input_info *info)
 {
+    row_printer *out = &self->out;
     if (self->totals.kernels > 0) {
         cli_put_table(&out->text, out->colour, &self->table, 0);
         tpk_put_byte(&out->text, '\n');
     }
-    cli_put_styled(&out->text, out->colour, CLI_BOLD, "%s", path);
+    cli_put_styled(&out->text, out->colour, CLI_BOLD, "%s", self->app->operands[0]);
     tpk_put_format(&out->text, ": %s, %s bytes", info->format, cli_count(stored_size(info)).text);
     if (self->totals.records > 0 && self->is_whole && !info->is_cut_short) {
         tpk_put_format(
@@ -157,8 +173,7 @@ static void put_pretty(row_printer *out, summary *self, const char *path,
             self->totals.holds != 0 ? "record" : "instruction");
     }
     tpk_put_byte(&out->text, '\n');
-    totals_begin_row(out, &self->totals);
-    row_end(out);
+    totals_put_row(out, &self->totals);
     put_parts_table(out, info);
 }
 
@@ -168,13 +183,13 @@ static void end_json_list(tpk_buffer *text)
     tpk_put_byte(text, ']');
 }
 
-static void put_json(row_printer *out, const summary *self, const tpk_input_info *info)
+static void end_json(summary *self, const tpk_input_info *info)
 {
-    totals_begin_row(out, &self->totals);
-    tpk_put_format(&out->text, ",\"format\":\"%s\",\"bytes\":%" PRIu64 ",\"kernel_list\":[",
-                   info->format, stored_size(info));
-    tpk_put_bytes(&out->text, self->rows.text.data, self->rows.text.size);
+    row_printer *out = &self->out;
     end_json_list(&out->text);
+    totals_put_members(out, &self->totals);
+    tpk_put_format(&out->text, ",\"format\":\"%s\",\"bytes\":%" PRIu64, info->format,
+                   stored_size(info));
     tpk_put_text(&out->text, ",\"parts\":[");
     for (size_t i = 0; i < info->part_count; i++) {
         row_begin(out, &part_kind);
@@ -187,43 +202,38 @@ static void put_json(row_printer *out, const summary *self, const tpk_input_info
     row_end(out);
 }
 
-static void put_csv(row_printer *out, const summary *self)
+static tpk_status put_summary(dump_job *job, summary *self, tpk_error *error)
 {
-    if (self->totals.holds != 0) {
-        totals_begin_row(out, &self->totals);
-        row_end(out);
-    } else {
+    row_printer *out = &self->out;
+    if (out->notation == ROW_JSON) {
+        tpk_put_text(&out->text, "{\"type\":\"totals\",\"kernel_list\":[");
+    } else if (out->notation == ROW_CSV) {
         row_put_names(out, &kernel_kind);
-        tpk_put_bytes(&out->text, self->rows.text.data, self->rows.text.size);
     }
+    TPK_TRY(dump_walk(job, &(dump_visitor){enter, totals_take, NULL}, self, error));
+    TPK_TRY(close_kernel(self, error));
+    tpk_input_info info;
+    tpk_reader_info(job->reader, &info);
+    if (out->notation == ROW_PRETTY) {
+        end_pretty(self, &info);
+    } else if (out->notation == ROW_JSON) {
+        end_json(self, &info);
+    } else if (self->totals.holds != 0) {
+        out->text.size = 0; /* a stream has no kernels to head */
+        totals_put_row(out, &self->totals);
+    }
+    return cli_print(self->app, &out->text, error);
 }
 
 tpk_status dump_summary(dump_job *job, tpk_error *error)
 {
-    row_printer out = {.notation = job->notation, .colour = job->app.colour};
     summary self = {.totals = {.gem5_version = job->gem5_version},
-                    .rows = out,
+                    .app = &job->app,
+                    .out = {.notation = job->notation, .colour = job->app.colour},
                     .table = {.columns = "rllrrrrrl"},
                     .is_whole = !job->filter.is_active && !cli_has_selection(&job->app)};
-    cli_table_add_headings(
-        &self.table, "kernel|grid|block|blocks|warps|instructions|thread insts|memory insts|name");
-    tpk_status status = dump_walk(job, &(dump_visitor){enter, totals_take, NULL}, &self, error);
-    if (status == TPK_OK) {
-        tpk_input_info info;
-        tpk_reader_info(job->reader, &info);
-        close_kernel(&self);
-        out.text.failed = self.rows.text.failed;
-        if (job->notation == ROW_PRETTY) {
-            put_pretty(&out, &self, job->app.operands[0], &info);
-        } else if (job->notation == ROW_JSON) {
-            put_json(&out, &self, &info);
-        } else {
-            put_csv(&out, &self);
-        }
-        status = cli_print(&job->app, &out.text, error);
-    }
-    tpk_buffer_free(&out.text);
-    tpk_buffer_free(&self.rows.text);
+    const tpk_status status = put_summary(job, &self, error);
+    tpk_buffer_free(&self.out.text);
     tpk_buffer_free(&self.table.cells);
     tpk_buffer_free(&self.name);
     return status;

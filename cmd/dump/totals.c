@@ -125,13 +125,13 @@ static void put_count(row_printer *row, uint64_t count)
     row->notation == ROW_PRETTY ? row_name(row, cli_count(count).text) : row_number(row, count);
 }
 
-void totals_begin_row(row_printer *row, const trace_totals *totals)
+static const row_kind *kind_of(const trace_totals *totals)
 {
-    const row_kind *kind = totals->holds != 0 ? &stream_kind : &gpu_kind;
-    if (row->notation == ROW_CSV) {
-        row_put_names(row, kind);
-    }
-    row_begin(row, kind);
+    return totals->holds != 0 ? &stream_kind : &gpu_kind;
+}
+
+static void put_cells(row_printer *row, const trace_totals *totals)
+{
     if (totals->holds != 0) {
         row_name(row, tpk_record_name(totals->holds));
         put_count(row, totals->records);
@@ -156,6 +156,22 @@ void totals_begin_row(row_printer *row, const trace_totals *totals)
     row_name(row, sum);
 }
 
+void totals_put_row(row_printer *row, const trace_totals *totals)
+{
+    if (row->notation == ROW_CSV) {
+        row_put_names(row, kind_of(totals));
+    }
+    row_begin(row, kind_of(totals));
+    put_cells(row, totals);
+    row_end(row);
+}
+
+void totals_put_members(row_printer *row, const trace_totals *totals)
+{
+    row_resume(row, kind_of(totals));
+    put_cells(row, totals);
+}
+
 tpk_status dump_check(dump_job *job, tpk_error *error)
 {
     trace_totals totals = {.gem5_version = job->gem5_version};
@@ -171,8 +187,7 @@ tpk_status dump_check(dump_job *job, tpk_error *error)
                        job->app.operands[0], verdict);
         tpk_put_byte(&row.text, '\n');
     }
-    totals_begin_row(&row, &totals);
-    row_end(&row);
+    totals_put_row(&row, &totals);
     const tpk_status status = cli_print(&job->app, &row.text, error);
     tpk_buffer_free(&row.text);
     return status;

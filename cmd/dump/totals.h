@@ -20,7 +20,10 @@ typedef struct trace_totals {
 tpk_status totals_enter(void *context, const tpk_record *record, tpk_error *error);
 tpk_status totals_take(void *context, const tpk_record *records, size_t count, tpk_error *error);
 
-/* A row of type "totals", for the caller to end. */
-void totals_begin_row(row_printer *row, const trace_totals *totals);
+/* A row of type "totals", and in CSV its header. */
+void totals_put_row(row_printer *row, const trace_totals *totals);
+
+/* Its cells alone, within a JSON object that the caller has opened. */
+void totals_put_members(row_printer *row, const trace_totals *totals);
 
 #endif

@@ -15,7 +15,11 @@
 enum {
     BLOCK_SIZE = 1 << 16,
     GZIP_WINDOW_BITS = MAX_WBITS + 16,
+#ifdef FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION
+    ZSTD_WINDOW_BITS = 27, /* a fuzzer counts memory that is never touched */
+#else
     ZSTD_WINDOW_BITS = 31,
+#endif
     BZIP2_HEADER_SIZE = 10
 };
 

@@ -1,6 +1,6 @@
 #include "io/destination.h"
 
-#include "util/error.h"
+#include "util/text.h"
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -88,7 +88,9 @@ tpk_status tpk_destination_open(tpk_destination *destination, const char *path, 
                                 tpk_error *error)
 {
     if (strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0) {
-        return tpk_destination_borrow(destination, STDOUT_FILENO, "standard output", error);
+        TPK_TRY(tpk_destination_borrow(destination, STDOUT_FILENO, "standard output", error));
+        destination->is_terminal = !force && isatty(STDOUT_FILENO);
+        return TPK_OK;
     }
     *destination = (tpk_destination){
         .name = strdup(path), .descriptor = -1, .owns_descriptor = true, .force = force};
@@ -103,7 +105,11 @@ tpk_status tpk_destination_open(tpk_destination *destination, const char *path, 
     if (exists && (!S_ISREG(old.st_mode) || names_a_descriptor(path))) {
         destination->in_place = true;
         destination->descriptor = open(path, O_WRONLY | O_APPEND | O_NOCTTY | O_CLOEXEC);
-        return destination->descriptor >= 0 ? TPK_OK : tpk_fail_system(error, path, "write");
+        if (destination->descriptor < 0) {
+            return tpk_fail_system(error, path, "write");
+        }
+        destination->is_terminal = !force && isatty(destination->descriptor);
+        return TPK_OK;
     }
     struct stat dangling_link;
     if (!force && (exists || lstat(path, &dangling_link) == 0)) {
@@ -116,8 +122,8 @@ tpk_status tpk_destination_open(tpk_destination *destination, const char *path, 
     return TPK_OK;
 }
 
-tpk_status tpk_destination_write(tpk_destination *destination, const void *data, size_t size,
-                                 tpk_error *error)
+static tpk_status write_all(tpk_destination *destination, const void *data, size_t size,
+                            tpk_error *error)
 {
     for (size_t done = 0; done < size;) {
         const ssize_t put = write(destination->descriptor, (const char *)data + done, size - done);
@@ -128,6 +134,22 @@ tpk_status tpk_destination_write(tpk_destination *destination, const void *data,
     }
     destination->size += size;
     return TPK_OK;
+}
+
+tpk_status tpk_destination_write(tpk_destination *destination, const void *data, size_t size,
+                                 tpk_error *error)
+{
+    if (!destination->is_terminal || size == 0) {
+        return write_all(destination, data, size, error);
+    }
+    char *safe = malloc(size);
+    if (safe == NULL) {
+        return tpk_fail_memory(error);
+    }
+    tpk_make_lines_printable(memcpy(safe, data, size), size);
+    const tpk_status status = write_all(destination, safe, size, error);
+    free(safe);
+    return status;
 }
 
 static tpk_status link_hidden_path(tpk_destination *destination, tpk_error *error)

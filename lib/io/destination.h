@@ -11,6 +11,7 @@ typedef struct tpk_destination {
     bool owns_descriptor;
     bool in_place; /* not a file of ours: nothing to name or remove */
     bool force;
+    bool is_terminal; /* and not forced: it gets no control characters */
     uint64_t size;
 } tpk_destination;
 

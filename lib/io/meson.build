@@ -5,6 +5,7 @@ library_sources += files(
   'input.c',
   'order.c',
   'output.c',
+  'pattern.c',
   'reader.c',
   'select.c',
   'selector.c',

@@ -56,7 +56,7 @@ static void leave(selecting_source *self, tpk_record_type type)
     self->held.size = count * sizeof *held;
 }
 
-static bool accepts(const selecting_source *self, const tpk_record *record)
+static bool accepts(selecting_source *self, const tpk_record *record)
 {
     const tpk_selection *selection = &self->selector.selection;
     switch (record->type) {

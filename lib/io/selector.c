@@ -1,29 +1,21 @@
 #include "io/selector.h"
 
-#include "util/error.h"
+#include "util/hash.h"
+#include <string.h>
 
 tpk_status tpk_selector_init(tpk_selector *selector, const tpk_selection *selection,
                              tpk_error *error)
 {
     selector->selection = *selection;
-    const char *pattern = selection->kernel_name;
-    const int result =
-        pattern != NULL ? regcomp(&selector->name_pattern, pattern, REG_EXTENDED | REG_NOSUB) : 0;
-    if (result == 0) {
-        return TPK_OK;
-    }
-    char cause[128];
-    regerror(result, &selector->name_pattern, cause, sizeof cause);
-    selector->selection.kernel_name = NULL;
-    return tpk_fail(error, TPK_ERROR_USAGE, "the kernel name '%s' is no regular expression: %s",
-                    pattern, cause);
+    return selection->kernel_name != NULL
+               ? tpk_pattern_compile(&selector->name_pattern, selection->kernel_name, 0,
+                                     "the kernel name", error)
+               : TPK_OK;
 }
 
 void tpk_selector_free(tpk_selector *selector)
 {
-    if (selector->selection.kernel_name != NULL) {
-        regfree(&selector->name_pattern);
-    }
+    tpk_pattern_free(&selector->name_pattern);
 }
 
 bool tpk_selects_kernel_id(const tpk_selection *selection, uint64_t id)
@@ -36,11 +28,12 @@ bool tpk_selects_kernel_id(const tpk_selection *selection, uint64_t id)
     return selection->kernel_id_count == 0;
 }
 
-bool tpk_selects_kernel(const tpk_selector *selector, const tpk_kernel *kernel)
+bool tpk_selects_kernel(tpk_selector *selector, const tpk_kernel *kernel)
 {
     return tpk_selects_kernel_id(&selector->selection, kernel->id) &&
            (selector->selection.kernel_name == NULL ||
-            regexec(&selector->name_pattern, kernel->name, 0, NULL, 0) == 0);
+            tpk_pattern_matches(&selector->name_pattern,
+                                tpk_hash(kernel->name, strlen(kernel->name), 0), kernel->name));
 }
 
 bool tpk_selects_block(const tpk_selection *selection, tpk_dim3 id)

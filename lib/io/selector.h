@@ -2,12 +2,12 @@
 #ifndef TPK_IO_SELECTOR_H
 #define TPK_IO_SELECTOR_H
 
-#include <regex.h>
+#include "io/pattern.h"
 #include <tracepack/reader.h>
 
 typedef struct tpk_selector {
     tpk_selection selection;
-    regex_t name_pattern;
+    tpk_pattern name_pattern;
 } tpk_selector;
 
 static inline bool tpk_selects_everything(const tpk_selection *selection)
@@ -22,7 +22,7 @@ TPK_MUST_USE tpk_status tpk_selector_init(tpk_selector *selector, const tpk_sele
 void tpk_selector_free(tpk_selector *selector);
 
 bool tpk_selects_kernel_id(const tpk_selection *selection, uint64_t id);
-bool tpk_selects_kernel(const tpk_selector *selector, const tpk_kernel *kernel);
+bool tpk_selects_kernel(tpk_selector *selector, const tpk_kernel *kernel);
 bool tpk_selects_block(const tpk_selection *selection, tpk_dim3 id);
 
 #endif

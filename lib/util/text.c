@@ -54,6 +54,16 @@ void tpk_make_printable(char *text, size_t size)
     }
 }
 
+void tpk_make_lines_printable(char *text, size_t size)
+{
+    for (size_t start = 0, at = 0; at <= size; at++) {
+        if (at == size || text[at] == '\n' || text[at] == '\t') {
+            tpk_make_printable(text + start, at - start);
+            start = at + 1;
+        }
+    }
+}
+
 void tpk_put_csv_text(tpk_buffer *buffer, const char *text)
 {
     const size_t size = strlen(text);

@@ -32,6 +32,9 @@ void tpk_put_format(tpk_buffer *buffer, const char *format, ...) TPK_PRINTF(2, 3
 /* Turns each byte of a control character, or of what is not UTF-8, into '?'. */
 void tpk_make_printable(char *text, size_t size);
 
+/* The same, but line feeds and tabs stay. */
+void tpk_make_lines_printable(char *text, size_t size);
+
 /* Quotes the cell if it needs that. An apostrophe goes before what a spreadsheet would take for a
  * formula. */
 void tpk_put_csv_text(tpk_buffer *buffer, const char *text);

@@ -263,6 +263,30 @@ def test_text_from_a_trace_stays_text(dump):
     assert rows(dump("-", "--format", "csv", input=trace))[0]["opcode"] == "'=1+?[2J,\"x"
 
 
+def test_source_text_cannot_steer_a_terminal(convert, dump):
+    Path("trace").write_bytes(one_warp('opcode: "EXIT"', name="a\\033[2Jé"))
+    exact = dump("trace", "--format", "text").stdout
+    assert "a\033[2Jé" in exact
+    for command in ([dump.path, "trace", "--format", "text"],
+                    [convert.path, "trace", "--to", "accelsim", "-o", "-"]):
+        assert run_on_terminal(command, "stdout") == exact.replace("\033", "?")
+
+
+def test_a_summary_of_many_kernels(dump, generate):
+    generate("-o", "many.tpk", "--to", "tpk", "--kernels", 40000, "--blocks", 1, "--warps", 1,
+             "--length", 1)
+    ids = list(range(1, 40001))
+    [summary] = objects(dump("many.tpk", "--summary", "--format", "json"))
+    assert [kernel["id"] for kernel in summary["kernel_list"]] == ids
+    assert [int(row["id"]) for row in rows(dump("many.tpk", "--summary", "--format", "csv"))] == ids
+    table = dump("many.tpk", "--summary").stdout.split("\n\n")[0].splitlines()
+    assert [int(line.split()[0]) for line in table if not line.startswith("kernel")] == ids
+    name = summary["kernel_list"][3]["name"]
+    chosen = rows(dump("many.tpk", "--summary", "--format", "csv", "--kernel-name", f"^{name}$"))
+    assert [int(row["id"]) for row in chosen] == \
+        [kernel["id"] for kernel in summary["kernel_list"] if kernel["name"] == name]
+
+
 def test_colour_only_on_a_terminal_that_wants_it(dump, app):
     plain = dump(app, "-n", 50).stdout
     coloured = run_on_terminal([dump.path, app, "-n", "50"], "stdout", NO_COLOR="")

@@ -15,7 +15,8 @@ typedef struct tpk_output_options {
 } tpk_output_options;
 
 /* Starts a file, or standard output for "-". Fails at once if the name is taken and `force` is not
- * set. `options` may be NULL. On failure *output is NULL. */
+ * set. Without `force`, a terminal gets '?' for control characters. `options` may be NULL. On
+ * failure *output is NULL. */
 TPK_API TPK_MUST_USE tpk_status tpk_output_open(const char *path, const tpk_output_options *options,
                                                 tpk_output **output, tpk_error *error);
 
