@@ -146,7 +146,7 @@ int main(int argc, char **argv)
          "bytes, a power of two (default 128; 64 for gem5;\n1 for threads by address)"},
         {"top", 0, "N", cli_positive, &job.top, "rows of a pretty table (default 10)"},
         {"all", 0, NULL, cli_flag, &given.all, "every row, whole names, and each kernel's own mix"},
-        {"table", 0, "NAME", cli_text, &job.table, "the table that CSV shows; see the manual"},
+        {"table", 0, "NAME", cli_text, &job.table, "the table that CSV shows; JSON has them all"},
         {"group-size", 0, "N", cli_positive, &given.group_size,
          "threads: list each one's N - 1 nearest (default 4)"},
         {"align", 0, "position|pc", cli_choice, &given.alignment,

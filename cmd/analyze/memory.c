@@ -75,24 +75,31 @@ static void put_instructions(analysis_job *job, const tpk_memory_report *report)
     for (size_t i = 0; i < report->row_count; i++) {
         names_kernels |= report->rows[i].kernel_name != report->rows[0].kernel_name;
     }
-    cli_table table = {.columns = "rlrrrrrrll"};
+    cli_table table = {.columns = "rlrrrrrrlrl"};
     cli_table_add_headings(&table, "pc|opcode|requests|sectors/least");
     cli_table_add_headings(&table, report->has_warps ? "conflicts|stride|step" : "||step");
-    cli_table_add_headings(&table, names_kernels ? "excess||kernel" : "excess||");
+    cli_table_add_headings(&table, names_kernels ? "excess||id|kernel" : "excess|||");
     for (size_t i = 0; i < shown; i++) {
         const tpk_memory_row *row = &report->rows[i];
         add_row(&table, row, report->has_warps);
         cli_table_add_bar(&table, share_of(excess_of(row), excess_of(report->rows)),
                           WASTE_BAR_WIDTH);
-        add_kernel_name(job, &table, names_kernels ? row->kernel_name : "");
+        if (names_kernels) {
+            add_kernel(job, &table, row->kernel_id, row->kernel_name);
+        } else {
+            cli_table_add_headings(&table, "|");
+        }
     }
     put_section(job, "Instructions, worst first", &table, report->row_count - shown);
     tpk_put_text(&job->text,
                  report->has_warps
-                     ? "  Sectors and bank conflicts are per request; excess sums the waste.\n"
-                       "  Stride: bytes from lane to lane. Step: from a warp's last request.\n"
-                     : "  Sectors are per request; excess sums those past the least.\n"
-                       "  Step: bytes from the pc's last request.\n");
+                     ? "  sectors/least: per request, and the fewest that would hold its bytes\n"
+                       "  conflicts: extra shared-memory cycles per request\n"
+                       "  stride, step: bytes from lane to lane, and from the warp's last request\n"
+                       "  excess: all sectors past the least, and all conflicts\n"
+                     : "  sectors/least: per request, and the fewest that would hold its bytes\n"
+                       "  step: bytes from the pc's last request\n"
+                       "  excess: all sectors past the least\n");
 }
 
 static tpk_memory_row sum_rows(const tpk_memory_report *report)
@@ -155,12 +162,14 @@ static void write_stride(sheet *out, tpk_stride stride)
 static void write_instructions(sheet *out, const tpk_memory_report *report)
 {
     if (!sheet_table(out, "instructions",
-                     "kernel_name,pc,opcode,space,requests,lanes,sectors,least_sectors,"
-                     "sectors_per_request,bank_conflicts,stride,stride_share,step,step_share")) {
+                     "kernel,kernel_name,pc,opcode,space,requests,lanes,sectors,least_sectors,"
+                     "sectors_per_request,shared_cycles,bank_conflicts,stride,stride_share,step,"
+                     "step_share")) {
         return;
     }
     for (size_t i = 0; i < report->row_count; i++) {
         const tpk_memory_row *row = &report->rows[i];
+        sheet_number_if(out, report->has_warps, row->kernel_id);
         sheet_text(out, row->kernel_name);
         sheet_hex_if(out, row->has_pc, row->pc);
         sheet_text(out, row->opcode);
@@ -170,6 +179,7 @@ static void write_instructions(sheet *out, const tpk_memory_report *report)
         sheet_number_if(out, !is_shared(row), row->sectors);
         sheet_number_if(out, !is_shared(row), row->least_sectors);
         sheet_ratio(out, row->sectors, is_shared(row) ? 0 : row->requests);
+        sheet_number_if(out, is_shared(row), row->shared_cycles);
         sheet_number_if(out, is_shared(row), row->bank_conflicts);
         write_stride(out, row->lane_stride);
         write_stride(out, row->step);

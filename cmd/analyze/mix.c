@@ -100,8 +100,7 @@ static void put_kernels(analysis_job *job, const tpk_mix_report *report)
     const size_t shown = rows_shown(job, report->kernel_count);
     for (size_t i = 0; i < shown; i++) {
         const tpk_mix *mix = ranked[i];
-        cli_table_add(&table, "%" PRIu64, mix->kernel_id);
-        add_kernel_name(job, &table, mix->kernel_name);
+        add_kernel(job, &table, mix->kernel_id, mix->kernel_name);
         cli_table_add(&table, "%s", cli_count(mix->count).text);
         cli_table_add(&table, "%.1f", share_of(mix->lanes, mix->count));
         cli_table_add(&table, "%.1f%%", 100 * share_of(mix->divergent, mix->count));
@@ -114,11 +113,11 @@ static void put_kernels(analysis_job *job, const tpk_mix_report *report)
 static void put_pretty(analysis_job *job, const tpk_mix_report *report)
 {
     put_mix(job, report, &report->total);
-    if (report->kernel_count > 0) {
-        put_kernels(job, report);
+    if (report->kernel_count < 2) {
+        return;
     }
-    for (size_t i = 0;
-         i < report->kernel_count && report->kernel_count > 1 && job->top == UINT64_MAX; i++) {
+    put_kernels(job, report);
+    for (size_t i = 0; i < report->kernel_count && job->top == UINT64_MAX; i++) {
         tpk_put_byte(&job->text, '\n');
         cli_put_styled(&job->text, job->app.colour, CLI_BOLD, "Kernel %" PRIu64 ": %s",
                        report->kernels[i].kernel_id, report->kernels[i].kernel_name);

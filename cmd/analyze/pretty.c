@@ -1,5 +1,8 @@
 #include "analyze/pretty.h"
 
+#include "util/function_name.h"
+#include <inttypes.h>
+
 enum { NAME_WIDTH = 32 };
 
 double share_of(uint64_t part, uint64_t whole)
@@ -18,12 +21,16 @@ void add_share(cli_table *table, double share)
     cli_table_add_bar(table, share, BAR_WIDTH);
 }
 
-void add_kernel_name(const analysis_job *job, cli_table *table, const char *name)
+void add_kernel(const analysis_job *job, cli_table *table, uint64_t id, const char *name)
 {
-    if (strlen(name) <= NAME_WIDTH || job->top == UINT64_MAX) {
+    const tpk_bytes function = tpk_function_name(name);
+    const bool is_long = function.size > NAME_WIDTH;
+    cli_table_add(table, "%" PRIu64, id);
+    if (job->top == UINT64_MAX) {
         cli_table_add(table, "%s", name);
     } else {
-        cli_table_add(table, "%.*s...", NAME_WIDTH - 3, name);
+        cli_table_add(table, "%.*s%s", is_long ? NAME_WIDTH - 3 : (int)function.size,
+                      (const char *)function.data, is_long ? "..." : "");
     }
 }
 

@@ -15,8 +15,8 @@ size_t rows_shown(const analysis_job *job, size_t count);
 /* Two cells: a percentage and its bar. */
 void add_share(cli_table *table, double share);
 
-/* A cell with a kernel's name, cut short if it is long. */
-void add_kernel_name(const analysis_job *job, cli_table *table, const char *name);
+/* Two cells: a kernel's id and its name, which is whole only with --all. */
+void add_kernel(const analysis_job *job, cli_table *table, uint64_t id, const char *name);
 
 /* Appends the table under its title, and says how many rows it leaves out. */
 void put_section(analysis_job *job, const char *title, cli_table *table, size_t left_out);

@@ -4,7 +4,7 @@
 #include "analyze/sheet.h"
 #include <inttypes.h>
 
-enum { DISTANCE_BINS = 33 /* 0, then by powers of 16 */, SHOWN_NEIGHBOURS = 7 };
+enum { DISTANCE_BINS = 129, FINE_BITS = 20, SHOWN_NEIGHBOURS = 7 };
 
 static void add_range(cli_table *table, const char *name, tpk_address_range range)
 {
@@ -45,34 +45,46 @@ static void add_neighbours(const analysis_job *job, cli_table *table,
     tpk_buffer_free(&list);
 }
 
+static void add_next(cli_table *table, const tpk_threads_report *report, size_t thread,
+                     bool by_address)
+{
+    const tpk_thread_row *row = &report->threads[thread];
+    if (thread + 1 == report->thread_count) {
+        cli_table_add_headings(table, by_address ? "-|-|-" : "-");
+        return;
+    }
+    cli_table_add(table, "%s", wide_text(row->distance_to_next).text);
+    if (by_address) {
+        cli_table_add(table, "%.1f", wide_value(row->distance_to_next) / (double)report->positions);
+        cli_table_add(table, "%s%s", wide_value(row->direction_to_next) > 0 ? "+" : "",
+                      wide_text(row->direction_to_next).text);
+    }
+}
+
 static void put_threads(analysis_job *job, const tpk_threads_report *report)
 {
-    cli_table table = {.columns = "rrrrrl"};
-    cli_table_add_headings(&table, "thread|accesses|to next|average|direction|nearest (distance)");
+    const bool by_address = job->options.metric == TPK_METRIC_ADDRESS;
+    cli_table table = {.columns = by_address ? "rrrrrl" : "rrrl"};
+    cli_table_add_headings(&table, "thread|accesses");
+    cli_table_add_headings(&table, by_address ? "to next|average|direction" : "to next");
+    cli_table_add_headings(&table, "nearest (distance)");
     const size_t shown = rows_shown(job, report->thread_count);
     for (size_t i = 0; i < shown; i++) {
-        const tpk_thread_row *row = &report->threads[i];
-        cli_table_add(&table, "%" PRIu64, row->id);
-        cli_table_add(&table, "%s", cli_count(row->accesses).text);
-        if (i + 1 < report->thread_count) {
-            cli_table_add(&table, "%s", wide_text(row->distance_to_next).text);
-            cli_table_add(&table, "%.1f",
-                          wide_value(row->distance_to_next) / (double)report->positions);
-            cli_table_add(&table, "%s%s", wide_value(row->direction_to_next) > 0 ? "+" : "",
-                          wide_text(row->direction_to_next).text);
-        } else {
-            cli_table_add_headings(&table, "-|-|-");
-        }
+        cli_table_add(&table, "%" PRIu64, report->threads[i].id);
+        cli_table_add(&table, "%s", cli_count(report->threads[i].accesses).text);
+        add_next(&table, report, i, by_address);
         add_neighbours(job, &table, report, i);
     }
     put_section(job, "Threads, in order of first appearance", &table, report->thread_count - shown);
 }
 
-static size_t bin_of(tpk_wide distance)
+/* 0, then by powers of 4 while the bounds are short enough to read, then by powers of 16. */
+static unsigned bound_bits(tpk_wide distance)
 {
-    return ((distance.high != 0 ? 64 + tpk_bit_width(distance.high) : tpk_bit_width(distance.low)) +
-            3) /
-           4;
+    const unsigned bits =
+        distance.high != 0 ? 64 + tpk_bit_width(distance.high) : tpk_bit_width(distance.low);
+    const unsigned step = bits <= FINE_BITS ? 2 : 4;
+    return (bits + step - 1) / step * step;
 }
 
 static void put_distances(analysis_job *job, const tpk_threads_report *report)
@@ -81,9 +93,9 @@ static void put_distances(analysis_job *job, const tpk_threads_report *report)
     uint64_t to_nearest[DISTANCE_BINS] = {0};
     const size_t count = report->thread_count;
     for (size_t i = 0; i < count; i++) {
-        to_next[bin_of(report->threads[i].distance_to_next)] += i + 1 < count;
+        to_next[bound_bits(report->threads[i].distance_to_next)] += i + 1 < count;
         if (report->nearest_count > 0) {
-            to_nearest[bin_of(report->nearest[i * report->nearest_count].distance)]++;
+            to_nearest[bound_bits(report->nearest[i * report->nearest_count].distance)]++;
         }
     }
     cli_table table = {.columns = "lrlrl"};
@@ -94,15 +106,20 @@ static void put_distances(analysis_job *job, const tpk_threads_report *report)
         }
         if (bin == 0) {
             cli_table_add(&table, "0");
-        } else if (bin <= 5) {
-            cli_table_add(&table, "below %s", cli_count(UINT64_C(1) << 4 * bin).text);
+        } else if (bin <= FINE_BITS) {
+            cli_table_add(&table, "below %s", cli_count(UINT64_C(1) << bin).text);
         } else {
-            cli_table_add(&table, "below 2^%u", 4 * bin);
+            cli_table_add(&table, "below 2^%u", bin);
         }
         add_share(&table, share_of(to_next[bin], count - 1));
         add_share(&table, share_of(to_nearest[bin], count));
     }
     put_section(job, "Share of threads by distance", &table, 0);
+}
+
+static void add_change(cli_table *table, uint64_t before, uint64_t after)
+{
+    cli_table_add(table, "%+.1f%%", 100 * share_of(after, before) - 100);
 }
 
 static void put_transactions(analysis_job *job, const tpk_threads_report *report)
@@ -121,13 +138,39 @@ static void put_transactions(analysis_job *job, const tpk_threads_report *report
         cli_table_add(&table, "%s", cli_count(sides[i]->sectors).text);
         cli_table_add_bar(&table, share_of(sides[i]->sectors, most), BAR_WIDTH);
     }
-    put_section(job, "Memory transactions", &table, 0);
-    tpk_put_format(&job->text, "  %+.1f%% sectors after regrouping",
-                   100 * share_of(report->after.sectors, report->before.sectors) - 100);
+    cli_table_add(&table, "change");
+    add_change(&table, report->before.warps, report->after.warps);
+    add_change(&table, report->before.requests, report->after.requests);
+    add_change(&table, report->before.lines, report->after.lines);
+    add_change(&table, report->before.sectors, report->after.sectors);
+    cli_table_add_headings(&table, "");
+    put_section(job, "Memory transactions, in the trace's warps and in the new ones", &table, 0);
     if (report->cluster_count > 0) {
-        tpk_put_format(&job->text, " from %s clusters", cli_count(report->cluster_count).text);
+        tpk_put_format(&job->text, "  The new warps are cut from %s clusters.\n",
+                       cli_count(report->cluster_count).text);
     }
-    tpk_put_text(&job->text, "; --format csv gives each thread's warp\n");
+    tpk_put_text(&job->text, "  --format csv gives each thread's new warp.\n");
+}
+
+static void put_metric(analysis_job *job, const tpk_threads_report *report)
+{
+    if (job->options.metric == TPK_METRIC_LINES) {
+        tpk_put_text(&job->text, "Distance: the lines that only one of two threads touches\n");
+        return;
+    }
+    tpk_put_format(&job->text, "Distance: differences summed over %s accesses aligned by %s\n",
+                   cli_count(report->positions).text,
+                   job->options.alignment == TPK_ALIGN_PC ? "pc" : "position");
+    size_t short_count = 0;
+    for (size_t i = 0; i < report->thread_count; i++) {
+        short_count += report->threads[i].accesses < report->positions;
+    }
+    if (short_count > 0) {
+        tpk_put_format(&job->text,
+                       "%s threads have fewer, and each missing access counts as address 0.\n"
+                       "--metric lines compares such threads by the lines that they touch.\n",
+                       cli_count(short_count).text);
+    }
 }
 
 static void put_pretty(analysis_job *job, const tpk_threads_report *report)
@@ -139,13 +182,7 @@ static void put_pretty(analysis_job *job, const tpk_threads_report *report)
     if (report->thread_count == 0) {
         return;
     }
-    if (job->options.metric == TPK_METRIC_LINES) {
-        tpk_put_text(&job->text, "Distance: the lines that only one of two threads touches\n");
-    } else {
-        tpk_put_format(&job->text, "Distance: differences summed over %s accesses aligned by %s\n",
-                       cli_count(report->positions).text,
-                       job->options.alignment == TPK_ALIGN_PC ? "pc" : "position");
-    }
+    put_metric(job, report);
     put_ranges(job, report);
     put_threads(job, report);
     if (report->thread_count > 1) {

@@ -7,7 +7,12 @@
 #include "util/hash.h"
 #include <stdlib.h>
 
-enum { SHARED_BANKS = 32, LOCAL_WORD_STRIDE = 4 * TPK_WARP_SIZE };
+enum {
+    SHARED_BANKS = 32,
+    BANK_SIZE = 4,
+    SECTORS_PER_CYCLE = SHARED_BANKS * BANK_SIZE / TPK_SECTOR_SIZE,
+    LOCAL_WORD_STRIDE = 4 * TPK_WARP_SIZE
+};
 
 typedef struct owned_report {
     tpk_memory_report report;
@@ -70,7 +75,8 @@ static size_t find_site(memory_state *state, const char *opcode, tpk_space space
     if (number != 0 || opcode == NULL) {
         return number;
     }
-    const site added = {.row = {state->kernel_name, opcode, space_names[space], pc, has_pc}};
+    const site added = {.row = {state->kernel_name, opcode, space_names[space], pc, has_pc,
+                                state->kernel != NULL ? state->kernel->id : 0}};
     tpk_put_bytes(&state->sites, &added, sizeof added);
     number = state->sites.size / sizeof added;
     return !state->sites.failed && tpk_map_put(&state->site_of_hash, hash, number) ? number : 0;
@@ -148,6 +154,21 @@ static bool count_sectors(memory_state *state, site *place, const tpk_gpu_inst *
              tpk_touch_sectors(&state->written, shift, sectors, count)));
 }
 
+/* Lanes wider than a bank need several cycles even without a conflict. */
+static void count_conflicts(tpk_memory_row *row, const tpk_gpu_inst *inst, uint32_t width)
+{
+    const unsigned cycles = tpk_shared_cycles(inst, SHARED_BANKS);
+    unsigned least = 1;
+    if (cycles > 1 && width > BANK_SIZE) {
+        const tpk_op_class load = {.flags = TPK_CLASS_KEEPS_NULL, .width = width};
+        tpk_sector sectors[TPK_MAX_SECTORS];
+        const unsigned count = tpk_coalesce(inst, &load, sectors, NULL);
+        least = (least_sectors(sectors, count) + SECTORS_PER_CYCLE - 1) / SECTORS_PER_CYCLE;
+    }
+    row->shared_cycles += cycles;
+    row->bank_conflicts += cycles > least ? cycles - least : 0;
+}
+
 static bool count_lanes(site *place, const tpk_gpu_inst *inst)
 {
     const unsigned lanes = tpk_count_lanes(inst->mask);
@@ -205,7 +226,7 @@ static tpk_status visit_inst(memory_state *state, const tpk_gpu_inst *inst, tpk_
         return tpk_fail_memory(error);
     }
     if (space == TPK_SPACE_SHARED) {
-        place->row.bank_conflicts += tpk_shared_cycles(inst, SHARED_BANKS) - 1;
+        count_conflicts(&place->row, inst, entry->op_class.width);
         return TPK_OK;
     }
     return count_sectors(state, place, inst, &entry->op_class, space) ? TPK_OK

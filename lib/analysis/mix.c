@@ -118,7 +118,7 @@ static tpk_mix_row describe_key(const mix_state *state, uint64_t key)
         return (tpk_mix_row){.name = "unstated", .class_name = "other"};
     }
     if (key == KEY_LEFT_OUT) {
-        return (tpk_mix_row){.name = "weight", .class_name = "left out"};
+        return (tpk_mix_row){.name = "weight", .class_name = "not recorded"};
     }
     if (state->walk.holds == TPK_RECORD_PACKET) {
         return (tpk_mix_row){.name = tpk_packet_command_name(number, version),

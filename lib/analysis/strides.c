@@ -2,9 +2,38 @@
 
 #include "util/bits.h"
 
-/* So that memory does not grow with the length of an irregular trace, the counts of all but
- * the best start again at this many. */
+/* Keeps memory from growing with the length of an irregular trace. */
 enum { MOST_DISTINCT_STRIDES = 1024 };
+
+static size_t count_above(const tpk_map *counts, uint64_t limit)
+{
+    size_t found = 0;
+    for (size_t i = 0; i < counts->capacity; i++) {
+        found += counts->entries[i].value > limit;
+    }
+    return found;
+}
+
+/* Forgets the rarer half of the strides, or more. */
+static bool forget_rare(tpk_map *counts)
+{
+    uint64_t limit = 1;
+    while (count_above(counts, limit) > MOST_DISTINCT_STRIDES / 2) {
+        limit *= 2;
+    }
+    tpk_map_entry kept[MOST_DISTINCT_STRIDES / 2 + 1];
+    size_t count = 0;
+    for (size_t i = 0; i < counts->capacity; i++) {
+        kept[count] = counts->entries[i];
+        count += counts->entries[i].value > limit;
+    }
+    tpk_map_clear(counts);
+    bool fits = true;
+    for (size_t i = 0; i < count && fits; i++) {
+        fits = tpk_map_put(counts, kept[i].key, kept[i].value);
+    }
+    return fits;
+}
 
 bool tpk_strides_add(tpk_stride_counter *counter, int64_t bytes)
 {
@@ -17,8 +46,9 @@ bool tpk_strides_add(tpk_stride_counter *counter, int64_t bytes)
     }
     /* The map holds the other strides; its entry for the best one is stale. */
     const uint64_t count = tpk_map_get(&counter->counts, (uint64_t)bytes) + 1;
-    if (count == 1 && counter->counts.count >= MOST_DISTINCT_STRIDES) {
-        tpk_map_clear(&counter->counts);
+    if (count == 1 && counter->counts.count >= MOST_DISTINCT_STRIDES &&
+        !forget_rare(&counter->counts)) {
+        return false;
     }
     if (count <= best->count) {
         return tpk_map_put(&counter->counts, (uint64_t)bytes, count);

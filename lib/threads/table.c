@@ -109,9 +109,9 @@ static tpk_status add_records(collector *state, const tpk_record *records, size_
     }
     if (type == TPK_RECORD_KERNEL && state->has_kernel) {
         return tpk_fail(error, TPK_ERROR_USAGE,
-                        "the trace has kernels %" PRIu64 " and %" PRIu64
-                        " at least; choose one with --kernel",
-                        state->lanes.kernel.id, records->kernel->id);
+                        "threads are compared within one kernel, and kernel %" PRIu64
+                        " is the second; choose one with --kernel",
+                        records->kernel->id);
     }
     state->has_kernel |= type == TPK_RECORD_KERNEL;
     tpk_lanes_enter(&state->lanes, records);

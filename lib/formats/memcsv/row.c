@@ -138,9 +138,6 @@ static const char *parse_number(tpk_bytes cell, unsigned base, uint64_t *value)
 
 static const char *parse_field(tpk_bytes cell, size_t field, uint64_t *value)
 {
-    if (cell.size == 0) {
-        return "is empty";
-    }
     if (field == TPK_CSV_RW) {
         return parse_rw(cell, value);
     }
@@ -150,6 +147,18 @@ static const char *parse_field(tpk_bytes cell, size_t field, uint64_t *value)
         return "does not fit in 32 bits";
     }
     return fault;
+}
+
+/* A zero byte or a line end in the cell would cut the message short. */
+static tpk_status fail_in_cell(tpk_bytes cell, size_t column, const char *name, const char *fault,
+                               tpk_error *error)
+{
+    char shown[QUOTED_SIZE + 1] = "";
+    for (size_t i = 0; i < cell.size && i < QUOTED_SIZE; i++) {
+        shown[i] = (char)(cell.data[i] < ' ' ? '?' : cell.data[i]);
+    }
+    return tpk_fail(error, TPK_ERROR_INPUT, "column %zu (%s): \"%s%s\" %s", column + 1, name, shown,
+                    cell.size > QUOTED_SIZE ? "..." : "", fault);
 }
 
 static void put_extra_cell(tpk_buffer *extra, tpk_bytes cell)
@@ -204,12 +213,12 @@ tpk_status tpk_csv_parse_cells(const tpk_cells *cells, const tpk_csv_layout *lay
                             column + 1, name);
         }
         const tpk_bytes cell = trim(tpk_cell(cells, column));
+        if (cell.size == 0) {
+            return tpk_fail(error, TPK_ERROR_INPUT, "column %zu (%s) is empty", column + 1, name);
+        }
         const char *fault = parse_field(cell, field, &values[field]);
         if (fault != NULL) {
-            const bool is_long = cell.size > QUOTED_SIZE;
-            return tpk_fail(error, TPK_ERROR_INPUT, "column %zu (%s): \"%.*s%s\" %s", column + 1,
-                            name, is_long ? QUOTED_SIZE : (int)cell.size, (const char *)cell.data,
-                            is_long ? "..." : "", fault);
+            return fail_in_cell(cell, column, name, fault, error);
         }
     }
     TPK_TRY(gather_extra(cells, layout, extra, error));

@@ -52,7 +52,8 @@ TPK_API void tpk_mix_report_free(tpk_mix_report *report);
 
 /* Memory behaviour by pc */
 
-/* The most frequent of some differences between addresses. */
+/* The most frequent of some differences between addresses. Past 1,024 distinct ones the rarest are
+ * forgotten, so `count` can then be too low. */
 typedef struct tpk_stride {
     int64_t bytes;
     uint64_t count; /* how often it was seen; 0 if none was */
@@ -66,11 +67,13 @@ typedef struct tpk_memory_row {
     const char *space; /* "global", "local", "shared", or "memory" in a gem5 trace */
     uint64_t pc;
     bool has_pc;
+    uint64_t kernel_id; /* of the first launch that ran it */
     uint64_t requests;
     uint64_t lanes;
     uint64_t sectors;
     uint64_t least_sectors;  /* that could hold each request's bytes */
-    uint64_t bank_conflicts; /* cycles past the first of each shared request */
+    uint64_t shared_cycles;  /* as the simulator counts them */
+    uint64_t bank_conflicts; /* those past the least that could carry each request's bytes */
     tpk_stride lane_stride;  /* from one lane to the next, in requests with two or more */
     tpk_stride step;         /* from one request to the next; on a GPU, within a warp */
 } tpk_memory_row;
