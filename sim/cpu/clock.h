@@ -14,7 +14,8 @@ struct cpu_clock {
 
 static inline struct cpu_clock cpu_clock_of(uint64_t period)
 {
-    return (struct cpu_clock){period, UINT64_MAX / period + 1, period > 1 ? UINT64_MAX / period : 0};
+    return (struct cpu_clock){period, UINT64_MAX / period + 1,
+                              period > 1 ? UINT64_MAX / period : 0};
 }
 
 /* The whole periods in `time`. */

@@ -101,6 +101,7 @@ static tpk_status collect(struct cpu_settings *settings, const struct sim_settin
     }
     const char *path = given_value(given, count, "gem5-config");
     if (path != NULL) {
+        settings->has_file = true;
         TPK_TRY(cpu_settings_import(settings, path, error));
     }
     const char *memory_type = given_value(given, count, "mem-type");
@@ -128,9 +129,7 @@ static tpk_status blame(const struct cpu_settings *settings, size_t option, tpk_
     const struct cpu_value *value = &settings->values[option];
     tpk_prefix_error(error, "--%s '%.80s' (%s)", cpu_long_options[option].name, value->text,
                      value->source);
-    error->status = value->from_user || *settings->values[cpu_option_find("gem5-config")].text == 0
-                        ? TPK_ERROR_USAGE
-                        : TPK_ERROR_INPUT;
+    error->status = value->from_user || !settings->has_file ? TPK_ERROR_USAGE : TPK_ERROR_INPUT;
     return error->status;
 }
 

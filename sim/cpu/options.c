@@ -40,14 +40,19 @@ enum {
     FLAG(X, name "-writeback-clean", caches[id].writeback_clean, clean) \
     CHOICE(X, name "-replacement", caches[id].replacement, "lru|fifo", "lru", NULL)
 
-#define CROSSBAR(X, name, field, domain, bytes, frontend, forward, response, lookup) \
-    CLOCK(X, name "-clock", field.clock, domain, NULL) \
-    COUNT(X, name "-width", field.width, bytes, 1, MAX_ENTRIES, NULL) \
-    COUNT(X, name "-header-latency", field.header_latency, "1", 0, MAX_CYCLES, NULL) \
-    COUNT(X, name "-frontend-latency", field.frontend_latency, frontend, 0, MAX_CYCLES, NULL) \
-    COUNT(X, name "-forward-latency", field.forward_latency, forward, 0, MAX_CYCLES, NULL) \
-    COUNT(X, name "-response-latency", field.response_latency, response, 0, MAX_CYCLES, NULL) \
-    COUNT(X, name "-lookup-latency", field.lookup_latency, lookup, 0, MAX_CYCLES, NULL)
+#define CROSSBAR(X, name, bus, domain, bytes, frontend, forward, response, lookup) \
+    CLOCK(X, name "-clock", bus##_crossbar.clock, domain, NULL) \
+    COUNT(X, name "-width", bus##_crossbar.width, bytes, 1, MAX_ENTRIES, NULL) \
+    COUNT(X, name "-header-latency", bus##_crossbar.header_latency, \
+          "1", 0, MAX_CYCLES, NULL) \
+    COUNT(X, name "-frontend-latency", bus##_crossbar.frontend_latency, \
+          frontend, 0, MAX_CYCLES, NULL) \
+    COUNT(X, name "-forward-latency", bus##_crossbar.forward_latency, \
+          forward, 0, MAX_CYCLES, NULL) \
+    COUNT(X, name "-response-latency", bus##_crossbar.response_latency, \
+          response, 0, MAX_CYCLES, NULL) \
+    COUNT(X, name "-lookup-latency", bus##_crossbar.lookup_latency, \
+          lookup, 0, MAX_CYCLES, NULL)
 
 #define OPTIONS(X) \
     X("gem5-config", "FILE", "take the system from a gem5 config.ini", CPU_VALUE_PATH, \
@@ -68,8 +73,8 @@ enum {
     CACHE(X, "l1d", CPU_L1D, "L1D", "64KiB", "2", "2", "4", "20", "0") \
     X("l2cache", NULL, "add an L2, as any --l2-... option does", CPU_VALUE_FLAG, has_l2, "0", 0, 1) \
     CACHE(X, "l2", CPU_L2, "L2", "2MiB", "8", "20", "20", "12", "0") \
-    CROSSBAR(X, "tol2bus", l2_crossbar, "cpu-clock", "32", "1", "0", "1", "0") \
-    CROSSBAR(X, "membus", memory_crossbar, "sys-clock", "16", "3", "4", "2", "1") \
+    CROSSBAR(X, "tol2bus", l2, "cpu-clock", "32", "1", "0", "1", "0") \
+    CROSSBAR(X, "membus", memory, "sys-clock", "16", "3", "4", "2", "1") \
     X("mem-type", "TYPE", "DDR3_1600_8x8 (default), DDR4_2400_8x8 or SimpleMemory", \
       CPU_VALUE_MEMORY_TYPE, memory.type, "DDR3_1600_8x8", 0, 0) \
     POWER(X, "mem-channels", memory.channels, "1", 1, 64, "memory channels (1)") \

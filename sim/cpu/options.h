@@ -39,7 +39,7 @@ size_t cpu_option_find(const char *name);
 const char *cpu_option_default(size_t option, enum cpu_memory_type type);
 
 /* Stores the value in its field. The error says what the text must be, and does not name it. */
-tpk_status cpu_option_parse(size_t option, const char *text, struct cpu_config *config,
+tpk_status cpu_option_parse(size_t index, const char *text, struct cpu_config *config,
                             tpk_error *error);
 
 struct cpu_value {
@@ -52,6 +52,7 @@ struct cpu_settings {
     tpk_arena strings;
     tpk_buffer notes; /* strings, one after another; `failed` stands for any lack of memory */
     tpk_buffer machine;
+    bool has_file; /* a config.ini */
     struct cpu_value values[];
 };
 

@@ -22,7 +22,7 @@ struct cpu_topology {
     const struct ini_section *dead_end; /* where the ports lead, if that is no known memory */
 };
 
-void cpu_find_topology(const struct ini_file *file, struct cpu_topology *topology);
+void cpu_find_topology(const struct ini_file *file, struct cpu_topology *found);
 
 /* The section that a key's value names; or NULL. */
 const struct ini_section *cpu_linked_section(const struct ini_file *file,

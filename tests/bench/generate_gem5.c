@@ -253,6 +253,15 @@ static void program_node(generator *state)
     state->sequence += done.mispredicted ? 10 + below(state, 30) : 0;
 }
 
+/* The same program, with data that mostly stays in L1. */
+static void cached_node(generator *state)
+{
+    program_node(state);
+    if (!one_in(&state->random, 100)) {
+        state->node.physical_address %= 32 << 10;
+    }
+}
+
 /* The same program, with its pages scattered over physical memory. */
 static void virtual_node(generator *state)
 {
@@ -344,6 +353,7 @@ static const struct shape {
               {"packet-probe", TPK_RECORD_PACKET, probe_packet},
               {"elastic-chain", TPK_RECORD_NODE, chain_node},
               {"elastic-program", TPK_RECORD_NODE, program_node},
+              {"elastic-cached", TPK_RECORD_NODE, cached_node},
               {"elastic-virtual", TPK_RECORD_NODE, virtual_node},
               {"elastic-shuffled", TPK_RECORD_NODE, shuffled_node},
               {"elastic-random", TPK_RECORD_NODE, random_node},

@@ -1,14 +1,15 @@
 """A second decoder of gem5's column models, which follows docs/format-cpu.md step by step."""
-import io
 from collections import defaultdict
 from types import SimpleNamespace
 
+from container import Column
 from gem5_traces import inst, node, packet
 
 WORD = 2**64
+COLUMN_COUNT = 31
 SITE, TIME, BASE, OFFSET, GROUP, WEIGHT, GAP, PARENTS = (1 << bit for bit in range(8))
 RUNS, MISSES, BYTES, FIELDS = range(4)
-SITES, PCS, TIMES, BASES, OFFSETS, GROUPS, STEPS, COUNTS, LINKS = range(4, 31, 3)
+SITES, PCS, TIMES, BASES, OFFSETS, GROUPS, STEPS, COUNTS, LINKS = range(4, COLUMN_COUNT, 3)
 PAGE, PAGES = GROUP, GROUPS
 
 
@@ -25,7 +26,7 @@ class Chunk:
     """Its methods packet, node and inst each give the next record, as a message of gem5's."""
 
     def __init__(self, columns):
-        self.columns = [io.BytesIO(column) for column in columns]
+        self.columns = [Column(column) for column in columns]
         self.units = defaultdict(lambda: 1)
         self.groups = [SimpleNamespace(lists=new_lists(), address=0) for _ in range(256)]
         self.group = self.groups[0]
@@ -39,33 +40,23 @@ class Chunk:
         for group in self.groups:
             group.site = self.sites[0]
 
-    def byte(self, column):
-        return self.columns[column].read(1)[0]
-
-    def varint(self, column):
-        low = self.byte(column)
-        return low if low < 128 else low - 128 + 128 * self.varint(column)
-
-    def string(self):
-        return self.columns[BYTES].read(self.varint(BYTES))
-
     def read_misses(self):
         while True:
-            yield from (0 for _ in range(self.varint(RUNS)))
-            yield self.byte(MISSES)
+            yield from (0 for _ in range(self.columns[RUNS].varint()))
+            yield self.columns[MISSES].byte()
 
     def number(self, channel, code):
         if code == 4:
-            self.units[channel] = self.varint(channel)
+            self.units[channel] = self.columns[channel].varint()
         unit = 1 if code == 5 else self.units[channel]
-        code = self.byte(channel) if code in (4, 5) else code
+        code = self.columns[channel].byte() if code in (4, 5) else code
         if code >= 24:
             return (code - 72) * unit % WORD
-        digits = self.columns[channel + 2].read(code % 8) + self.columns[channel + 1].read(1)
+        digits = self.columns[channel + 2].take(code % 8) + self.columns[channel + 1].take(1)
         return int.from_bytes(digits, "little") * (unit if code < 16 else -unit) % WORD
 
     def predict(self, channel, bit, values, earlier):
-        code = self.byte(channel) if self.misses & bit else 0
+        code = self.columns[channel].byte() if self.misses & bit else 0
         value = values[code] if code < 4 else self.number(channel, code)
         if code > 0:
             del values[min(code, 3)]
@@ -78,10 +69,10 @@ class Chunk:
     def add_site(self, last):
         last.lists["next"][0 if last.lists["next"][0] == 0 else 1] = len(self.sites)
         key = list(last.key)
-        key[0] = (key[0] + self.number(PCS, self.byte(PCS))) % WORD
-        changed = self.byte(FIELDS)
+        key[0] = (key[0] + self.number(PCS, self.columns[PCS].byte())) % WORD
+        changed = self.columns[FIELDS].byte()
         for i in (i for i in range(8) if changed >> i & 1):
-            value = self.varint(FIELDS)
+            value = self.columns[FIELDS].varint()
             key[i] = (key[i] + (value >> 1 ^ -(value & 1))) % WORD if i == 1 else value
         self.sites.append(new_site(key, self.group.address))
 
@@ -103,7 +94,7 @@ class Chunk:
 
     def end_visit(self):
         """Gives the unknown fields."""
-        strings = [self.string() if self.site.key[2] & bit else b"" for bit in (1, 2)]
+        strings = [self.columns[BYTES].counted() if self.site.key[2] & bit else b"" for bit in (1, 2)]
         self.site.missed = self.misses
         return strings[0]
 
@@ -136,7 +127,7 @@ class Chunk:
         tick = self.next_tick() if self.has(3, True) else None
         length = shape >> 11
         in_key = (low + WORD * high).to_bytes(16, "little")
-        data = in_key[:length] if length <= 16 else self.string()
+        data = in_key[:length] if length <= 16 else self.columns[BYTES].counted()
         values = [self.has(bit, value) for bit, value in
                   enumerate([code, both % 2**32, cpu, tick, kind, both >> 32, data])]
         unknown = self.end_visit()
@@ -157,7 +148,7 @@ class Chunk:
     def parent(self, slot, sequence):
         link = self.field(LINKS, PARENTS, slot)
         if link == 4097:
-            self.site.parents[slot] = self.varint(BYTES)
+            self.site.parents[slot] = self.columns[BYTES].varint()
         elif link > 0:
             near = link <= 4096
             self.site.parents[slot] = self.sequences[-link] if near else (sequence + link) % WORD

@@ -116,6 +116,7 @@ def test_other_spellings_mean_the_same(dump, spelling, text):
     ("5,r,1,2,1000,4096\n5,r,1,2,2000,4000\n", "line 2: ambiguous columns"),
     ("cmd,size,addr,tick\n" + PACKETS, "line 1: the heading is not in gem5's order"),
     ("x,1,2,3\n" + PACKETS, "line 1: the command is 'x'"),
+    ("r,1,2,\n", "line 1: too few columns"),
     (PACKETS + "r,1,2\n", "line 3: too few columns"),
     (PACKETS + "r,1,2,3,4,5,6\n", "line 3: too many columns"),
     (PACKETS + "r,1,,3\n", "line 3: size is empty"),

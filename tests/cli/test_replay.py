@@ -1,4 +1,4 @@
-"""Replay of gem5's elastic and packet traces. Each expected tick is worked out from the defaults."""
+"""Replay of gem5's elastic and packet traces. Expected ticks are worked out from the defaults."""
 import csv
 import random
 import re
@@ -240,7 +240,8 @@ def test_l2_serves_what_l1_lost(replay):
     stats = replay(packets, "--l1d-size", 64, "--l1d-assoc", 1, "--l2cache")
     l2_hit = L1_LOOKUP + CYCLE + L2_LOOKUP + CYCLE + L1_RESPONSE
     assert stats["simTicks"] == 400000 + l2_hit
-    assert (stats["system.l2.demandHits::cpu.data"], stats["system.l2.demandMisses::total"]) == (1, 2)
+    assert stats["system.l2.demandHits::cpu.data"] == 1
+    assert stats["system.l2.demandMisses::total"] == 2
 
 
 def test_the_levels_add_up(replay):

@@ -18,7 +18,8 @@ class Node(NamedTuple):
         access = "" if self.kind == "COMP" else f"{self.address},4,{self.flags},"
         order, registers = ("".join(f",{parent}" for parent in parents)
                             for parents in (self.order, self.registers))
-        return f"{self.sequence},4096,{self.weight},{self.kind},{access}{self.delay}:{order}:{registers}"
+        return (f"{self.sequence},4096,{self.weight},{self.kind},{access}{self.delay}"
+                f":{order}:{registers}")
 
 
 class Model:

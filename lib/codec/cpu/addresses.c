@@ -9,7 +9,8 @@ enum { RANK_COST = 2, NUMBER_COST = 2, NEAR_BASE_COST = 5 };
  * patience, as with uniformly random addresses, the site searches only now and then. */
 enum { PATIENCE = 32, LUCK = 5, SEARCH_INTERVAL = 17 };
 
-/* A candidate is its cost above its base, so that the least is the cheapest. `order` breaks ties. */
+/* A candidate is its cost above its base, so that the least is the cheapest. `order` breaks ties.
+ */
 enum { ORDER_SHIFT = 20, COST_SHIFT = 24 };
 
 typedef struct search {

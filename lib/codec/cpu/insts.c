@@ -140,7 +140,8 @@ TPK_INLINE bool get_inst(tpk_cpu_coder *coder, tpk_span *columns, tpk_cpu_inst *
     return (key[KEY_SHAPE] & SHAPE_MORE) != 0;
 }
 
-TPK_CLONED static size_t decode(void *opaque, tpk_span *columns, size_t remaining, const void **records)
+TPK_CLONED static size_t decode(void *opaque, tpk_span *columns, size_t remaining,
+                                const void **records)
 {
     inst_state *state = opaque;
     size_t count = 0;

@@ -268,7 +268,8 @@ TPK_INLINE void get_addresses(node_state *state, const tpk_visit *visit, tpk_nod
     }
 }
 
-TPK_INLINE bool get_node(node_state *state, tpk_span *columns, unsigned misses, tpk_node *node, uint64_t *parents)
+TPK_INLINE bool get_node(node_state *state, tpk_span *columns, unsigned misses, tpk_node *node,
+                         uint64_t *parents)
 {
     const tpk_visit visit = tpk_get_visit(&state->coder, columns, misses, false);
     node_site *site = (node_site *)visit.site;
@@ -297,16 +298,18 @@ TPK_INLINE bool get_node(node_state *state, tpk_span *columns, unsigned misses, 
     return true;
 }
 
-TPK_CLONED static size_t decode(void *opaque, tpk_span *columns, size_t remaining, const void **records)
+TPK_CLONED static size_t decode(void *opaque, tpk_span *columns, size_t remaining,
+                                const void **records)
 {
     node_state *state = opaque;
     if (!tpk_cpu_coder_start(&state->coder, sizeof(node_site), false)) {
         return 0;
     }
-    const tpk_node *end = state->nodes + (remaining < DECODED_RECORDS ? remaining : DECODED_RECORDS);
+    const tpk_node *end =
+        state->nodes + (remaining < DECODED_RECORDS ? remaining : DECODED_RECORDS);
     tpk_node *node = state->nodes;
-    for (uint64_t *parents = state->parents; node < end && parents <= state->parents + DECODED_LISTS;
-         node++) {
+    for (uint64_t *parents = state->parents;
+         node < end && parents <= state->parents + DECODED_LISTS; node++) {
         const unsigned misses = tpk_get_misses(&state->coder, columns);
         if (!(misses == 0 ? get_node(state, columns, 0, node, parents)
                           : get_node(state, columns, misses, node, parents))) {

@@ -85,7 +85,8 @@ uint64_t tpk_get_rescaled_number(tpk_span *channel, tpk_scale *scale, unsigned c
         codes->failed = true;
         return 0;
     }
-    return (next >= CODE_SMALL ? (uint64_t)next - CODE_ZERO : tpk_get_multiple(channel, next)) * unit;
+    return (next >= CODE_SMALL ? (uint64_t)next - CODE_ZERO : tpk_get_multiple(channel, next)) *
+           unit;
 }
 
 void tpk_put_choice(tpk_buffer *channel, tpk_scale *scale, tpk_choices *choices, bool missed_before,

@@ -58,7 +58,7 @@ static tpk_status encode(void *state, const void *records, size_t count, tpk_buf
 }
 
 TPK_INLINE void get_packet(tpk_cpu_coder *coder, tpk_span *columns, unsigned misses,
- tpk_packet *packet)
+                           tpk_packet *packet)
 {
     const tpk_visit visit = tpk_get_visit(coder, columns, misses, true);
     const uint64_t *key = visit.site->key.words;
@@ -76,7 +76,8 @@ TPK_INLINE void get_packet(tpk_cpu_coder *coder, tpk_span *columns, unsigned mis
     tpk_end_get(&visit);
 }
 
-TPK_CLONED static size_t decode(void *opaque, tpk_span *columns, size_t remaining, const void **records)
+TPK_CLONED static size_t decode(void *opaque, tpk_span *columns, size_t remaining,
+                                const void **records)
 {
     packet_state *state = opaque;
     const size_t count = remaining < DECODED_RECORDS ? remaining : DECODED_RECORDS;

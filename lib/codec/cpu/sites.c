@@ -9,7 +9,8 @@ enum { FIRST_WINDOW = 4 };
 /* Clearing a huge page costs about as much as the faults of a sixteenth of it. */
 enum { HUGE_PAGE = 2 << 20, FIRST_SITE_BYTES = HUGE_PAGE / 16 };
 
-/* The first sites lie just below the boundary where huge pages start, so a short trace uses none. */
+/* The first sites lie just below the boundary where huge pages start, so a short trace uses none.
+ */
 static bool allocate_sites(tpk_cpu_coder *coder, size_t site_size)
 {
     const size_t huge_bytes = (MAX_SITES * site_size / HUGE_PAGE + 1) * HUGE_PAGE;
@@ -129,7 +130,8 @@ uint64_t tpk_look_up_site(tpk_cpu_coder *coder, const tpk_site_key *key)
     const uint16_t tag = (uint16_t)(hash >> 16);
     uint16_t slot = (uint16_t)hash;
     for (; table[slot].number != 0; slot++) {
-        if (table[slot].tag == tag && tpk_site_has_key(tpk_site_at(coder, table[slot].number), key)) {
+        if (table[slot].tag == tag &&
+            tpk_site_has_key(tpk_site_at(coder, table[slot].number), key)) {
             return table[slot].number;
         }
     }

@@ -1,6 +1,6 @@
 /* Decimal numbers from tables of four-digit groups. A line of gem5's text is little else, and this
- * takes a third of the time of tpk_print_decimal(), for tables that are filled once. Like that, each
- * call may overwrite TPK_DIGITS_ROOM bytes. */
+ * takes a third of the time of tpk_print_decimal(), for tables that are filled once. Like that,
+ * each call may overwrite TPK_DIGITS_ROOM bytes. */
 #ifndef TPK_FORMATS_GEM5_DECIMAL_H
 #define TPK_FORMATS_GEM5_DECIMAL_H
 

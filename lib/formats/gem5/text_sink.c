@@ -15,7 +15,7 @@ enum {
 
 /* A type's column, ready to copy. */
 typedef struct label {
-    char text[15];
+    char text[23];
     uint8_t size;
 } label;
 

@@ -83,7 +83,8 @@ static tpk_record_type resemblance(tpk_gem5_line line)
         const bool typed = row.first_word > 0 && row.first_word + 1 < row.count;
         return typed && row.cells[row.count - 1].is_number ? TPK_RECORD_NODE : 0;
     }
-    if (row.first_word > 1 || row.count < row.first_word + 4 ||
+    /* A packet that lacks its tick is claimed too, so that the error can say so. */
+    if (row.first_word > 1 || row.count < row.first_word + 3 ||
         !tpk_gem5_parse_command(&row.cells[row.first_word], &packet)) {
         return 0;
     }
