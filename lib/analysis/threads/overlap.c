@@ -1,14 +1,25 @@
-/* Nearest threads by the lines that they do not share, through the list of threads of each line. */
+/* Nearest threads by the lines that they do not share.
+ *
+ * A query walks the list of threads of each of its lines. Lines whose lists are too long for that,
+ * such as those of a small table, are *popular*: each thread has a bit for them instead. */
 #include "analysis/threads/search.h"
+#include "util/bits.h"
 #include "util/map.h"
 #include <stdlib.h>
 
+enum { POPULAR_ONE_IN = 12, WORD_BITS = 64, RUN_SIZE = 64 };
+
 typedef struct overlap {
     tpk_search base;
-    tpk_vectors lines_of_thread, threads_of_line;
-    uint32_t *by_size;      /* threads by their number of lines, then by index */
-    size_t first_remaining; /* in by_size */
-    uint32_t *scratch; /* for each worker: the lines shared with each thread, and who has any */
+    tpk_vectors lines_of_thread;
+    tpk_vectors threads_of_line; /* once they are ordered, as places */
+    size_t longest_list;         /* of a line that is not popular */
+    size_t word_count;           /* of each thread's bits */
+    uint32_t *order, *place_of;  /* threads by their size, then by index */
+    uint32_t *sizes;             /* by place: the lines that are not popular */
+    uint64_t *bits;              /* by word, then by place */
+    size_t first_remaining;      /* a place */
+    uint32_t *scratch; /* for each worker: the lines shared with each place, and which have any */
 } overlap;
 
 static bool list_lines(tpk_vectors *lists, const tpk_thread_table *table, unsigned line_shift)
@@ -66,16 +77,76 @@ static bool flip_common_lines(tpk_vectors *flipped, const tpk_vectors *lines)
     return true;
 }
 
-static int compare_sizes(const void *left_item, const void *right_item, void *vectors)
+static bool is_popular(const overlap *index, size_t line)
 {
+    return tpk_vector_size(&index->threads_of_line, line) > index->longest_list;
+}
+
+/* Bits make each query look at every thread, so they must spare more steps than that takes. */
+static void choose_popular_lines(overlap *index)
+{
+    const size_t count = index->lines_of_thread.count;
+    size_t popular_count = 0;
+    tpk_sum steps = 0;
+    index->longest_list = count / POPULAR_ONE_IN;
+    for (size_t line = 0; line < index->threads_of_line.count; line++) {
+        if (is_popular(index, line)) {
+            const tpk_sum size = tpk_vector_size(&index->threads_of_line, line);
+            popular_count++;
+            steps += size * size;
+        }
+    }
+    index->word_count = (popular_count + WORD_BITS - 1) / WORD_BITS;
+    if (2 * steps < (tpk_sum)count * count * index->word_count) {
+        index->word_count = 0;
+        index->longest_list = count;
+    }
+}
+
+static int compare_sizes(const void *left_item, const void *right_item, void *context)
+{
+    const uint32_t *sizes = context;
     const uint32_t left = *(const uint32_t *)left_item;
     const uint32_t right = *(const uint32_t *)right_item;
-    const size_t left_size = tpk_vector_size(vectors, left);
-    const size_t right_size = tpk_vector_size(vectors, right);
-    if (left_size != right_size) {
-        return left_size < right_size ? -1 : 1;
+    if (sizes[left] != sizes[right]) {
+        return sizes[left] < sizes[right] ? -1 : 1;
     }
     return (left > right) - (left < right);
+}
+
+static void order_by_size(overlap *index)
+{
+    const tpk_vectors *own = &index->lines_of_thread;
+    uint32_t *size_of_thread = index->place_of;
+    for (uint32_t thread = 0; thread < own->count; thread++) {
+        index->order[thread] = thread;
+        for (size_t i = own->starts[thread]; i < own->starts[thread + 1]; i++) {
+            size_of_thread[thread] += !is_popular(index, own->columns[i]);
+        }
+    }
+    qsort_r(index->order, own->count, sizeof *index->order, compare_sizes, size_of_thread);
+    for (uint32_t place = 0; place < own->count; place++) {
+        index->sizes[place] = size_of_thread[index->order[place]];
+        index->place_of[index->order[place]] = place;
+    }
+    const tpk_vectors *lists = &index->threads_of_line;
+    for (size_t i = 0; i < lists->starts[lists->count]; i++) {
+        lists->columns[i] = index->place_of[lists->columns[i]];
+    }
+}
+
+static void set_bits(overlap *index)
+{
+    const tpk_vectors *lists = &index->threads_of_line;
+    for (size_t line = 0, bit = 0; line < lists->count; line++) {
+        if (is_popular(index, line)) {
+            uint64_t *words = index->bits + bit / WORD_BITS * lists->column_count;
+            for (size_t i = lists->starts[line]; i < lists->starts[line + 1]; i++) {
+                words[lists->columns[i]] |= UINT64_C(1) << bit % WORD_BITS;
+            }
+            bit++;
+        }
+    }
 }
 
 static size_t count_shared(const overlap *index, uint32_t thread, uint32_t *shared,
@@ -85,6 +156,9 @@ static size_t count_shared(const overlap *index, uint32_t thread, uint32_t *shar
     const tpk_vectors *lists = &index->threads_of_line;
     size_t count = 0;
     for (size_t i = own->starts[thread]; i < own->starts[thread + 1]; i++) {
+        if (is_popular(index, own->columns[i])) {
+            continue;
+        }
         const uint32_t *end = lists->columns + lists->starts[own->columns[i] + 1];
         for (const uint32_t *at = lists->columns + lists->starts[own->columns[i]]; at < end; at++) {
             const uint32_t other = *at;
@@ -95,34 +169,85 @@ static size_t count_shared(const overlap *index, uint32_t thread, uint32_t *shar
     return count;
 }
 
-static void find(const tpk_search *search, uint32_t thread, unsigned worker, tpk_nearest *nearest)
+/* From the thread at one place to those at `count` others, as if they shared only popular lines. */
+TPK_INLINE void measure_run(const overlap *index, size_t own, size_t first, size_t count,
+                            uint32_t *restrict distances)
 {
-    const overlap *index = (const overlap *)search;
-    const tpk_vectors *vectors = search->vectors;
-    uint32_t *shared = index->scratch + worker * (2 * vectors->count + 1);
-    uint32_t *sharers = shared + vectors->count;
-    const size_t sharer_count = count_shared(index, thread, shared, sharers);
-    const size_t own_size = tpk_vector_size(vectors, thread);
-    /* Of the threads that share nothing, the smallest are nearest. */
-    for (size_t i = index->first_remaining; i < vectors->count; i++) {
-        const uint32_t other = index->by_size[i];
-        const size_t distance = own_size + tpk_vector_size(vectors, other);
-        if (!tpk_nearest_admits(nearest, distance, other)) {
-            break;
-        }
-        if (shared[other] == 0 && other != thread && !search->removed[other]) {
-            tpk_nearest_insert(nearest, distance, other);
+    for (size_t i = 0; i < count; i++) {
+        distances[i] = index->sizes[own] + index->sizes[first + i];
+    }
+    for (size_t word = 0; word < index->word_count; word++) {
+        const uint64_t *words = index->bits + word * index->lines_of_thread.count;
+#pragma GCC unroll 4
+        for (size_t i = 0; i < count; i++) {
+            distances[i] += (uint32_t)__builtin_popcountll(words[own] ^ words[first + i]);
         }
     }
-    for (size_t i = 0; i < sharer_count; i++) {
-        const uint32_t other = sharers[i];
-        const size_t distance =
-            own_size + tpk_vector_size(vectors, other) - 2 * (size_t)shared[other];
-        shared[other] = 0;
-        if (tpk_nearest_admits(nearest, distance, other) && other != thread &&
-            !search->removed[other]) {
-            tpk_nearest_insert(nearest, distance, other);
+}
+
+TPK_INLINE void offer(const overlap *index, uint32_t thread, size_t place, uint32_t distance,
+                      tpk_nearest *nearest)
+{
+    const uint32_t other = index->order[place];
+    if (tpk_nearest_admits(nearest, distance, other) && other != thread &&
+        !index->base.removed[other]) {
+        tpk_nearest_insert(nearest, distance, other);
+    }
+}
+
+/* Of the threads that share no listed line, the sizes alone give a bound that only grows. */
+TPK_INLINE void offer_strangers(const overlap *index, uint32_t thread, const uint32_t *shared,
+                                tpk_nearest *nearest)
+{
+    const size_t total = index->lines_of_thread.count;
+    const size_t own = index->place_of[thread];
+    for (size_t first = index->first_remaining;
+         first < total &&
+         tpk_nearest_admits(nearest, index->sizes[own] + index->sizes[first], index->order[first]);
+         first += RUN_SIZE) {
+        const size_t count = total - first < RUN_SIZE ? total - first : RUN_SIZE;
+        uint32_t distances[RUN_SIZE];
+        uint32_t least = UINT32_MAX;
+        measure_run(index, own, first, count, distances);
+        for (size_t i = 0; i < count; i++) {
+            least = distances[i] < least ? distances[i] : least;
         }
+        for (size_t i = 0; i < count && least <= nearest->worst; i++) {
+            if (shared[first + i] == 0) {
+                offer(index, thread, first + i, distances[i], nearest);
+            }
+        }
+    }
+}
+
+TPK_CLONED static void find_one(const overlap *index, uint32_t thread, uint32_t *shared,
+                                tpk_nearest *nearest)
+{
+    uint32_t *sharers = shared + index->lines_of_thread.count;
+    const size_t sharer_count = count_shared(index, thread, shared, sharers);
+    const size_t own = index->place_of[thread];
+    const uint32_t own_size = index->sizes[own];
+    for (size_t i = 0; i < sharer_count; i++) {
+        const uint32_t place = sharers[i];
+        if (own_size + index->sizes[place] - 2 * shared[place] <= nearest->worst) {
+            uint32_t distance = 0;
+            measure_run(index, own, place, 1, &distance);
+            offer(index, thread, place, distance - 2 * shared[place], nearest);
+        }
+    }
+    offer_strangers(index, thread, shared, nearest);
+    for (size_t i = 0; i < sharer_count; i++) {
+        shared[sharers[i]] = 0;
+    }
+}
+
+static void find(const tpk_search *search, const uint32_t *threads, size_t count, unsigned worker,
+                 tpk_nearest *nearest)
+{
+    const overlap *index = (const overlap *)search;
+    for (size_t i = 0; i < count; i++) {
+        find_one(index, threads[i], index->scratch + worker * (2 * search->vectors->count + 1),
+                 &nearest[i]);
     }
 }
 
@@ -131,7 +256,7 @@ static void remove_thread(tpk_search *search, uint32_t thread)
     overlap *index = (overlap *)search;
     search->removed[thread] = true;
     while (index->first_remaining < search->vectors->count &&
-           search->removed[index->by_size[index->first_remaining]]) {
+           search->removed[index->order[index->first_remaining]]) {
         index->first_remaining++;
     }
 }
@@ -142,7 +267,8 @@ static void free_overlap(tpk_search *search)
     tpk_vectors_free(&index->lines_of_thread);
     tpk_vectors_free(&index->threads_of_line);
     free(search->removed);
-    free(index->by_size);
+    free(index->order);
+    free(index->bits);
     free(index->scratch);
     free(index);
 }
@@ -159,17 +285,22 @@ static bool fill(overlap *index, const tpk_thread_table *table, unsigned line_sh
                         tpk_vectors_transpose(&index->lines_of_thread, &index->threads_of_line);
     tpk_vectors_free(&by_thread);
     tpk_vectors_free(&by_line);
-    index->base.order = index->by_size = malloc(count * sizeof *index->by_size);
+    if (!listed) {
+        return false;
+    }
+    choose_popular_lines(index);
+    index->base.order = index->order = calloc(3 * count, sizeof *index->order);
     index->base.removed = calloc(count, sizeof *index->base.removed);
+    index->bits = calloc(index->word_count * count + 1, sizeof *index->bits);
     index->scratch = calloc(workers * (2 * count + 1), sizeof *index->scratch);
-    if (!listed || index->by_size == NULL || index->base.removed == NULL ||
+    if (index->order == NULL || index->base.removed == NULL || index->bits == NULL ||
         index->scratch == NULL) {
         return false;
     }
-    for (uint32_t thread = 0; thread < count; thread++) {
-        index->by_size[thread] = thread;
-    }
-    qsort_r(index->by_size, count, sizeof *index->by_size, compare_sizes, &index->lines_of_thread);
+    index->place_of = index->order + count;
+    index->sizes = index->place_of + count;
+    order_by_size(index);
+    set_bits(index);
     return true;
 }
 

@@ -19,7 +19,7 @@ static tpk_status order_greedily(tpk_search *search, const tpk_threads_options *
         tpk_neighbour others[TPK_WARP_SIZE];
         tpk_nearest nearest = tpk_nearest_start(others, options->warp_size - 1);
         if (nearest.capacity > 0) {
-            search->calls->find(search, first, 0, &nearest);
+            search->calls->find(search, &first, 1, 0, &nearest);
         }
         for (size_t i = 0; i < nearest.count; i++) {
             search->calls->remove(search, (uint32_t)others[i].thread);

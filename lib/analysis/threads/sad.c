@@ -3,9 +3,10 @@
 #include "util/bits.h"
 #include <stdlib.h>
 
-static void sad_portable(const uint8_t *blocks, size_t block_count, const uint8_t *query,
-                         size_t width, uint16_t *sums)
+static uint32_t sad_portable(const uint8_t *blocks, size_t block_count, const uint8_t *query,
+                             size_t width, uint16_t limit, uint16_t *sums)
 {
+    uint32_t found = 0;
     for (size_t vector = 0; vector < block_count * TPK_SAD_BLOCK; vector++) {
         int sum = 0;
         for (size_t group = 0; group < width; group += 8) {
@@ -15,49 +16,69 @@ static void sad_portable(const uint8_t *blocks, size_t block_count, const uint8_
             }
         }
         sums[vector] = (uint16_t)sum;
+        found |= (uint32_t)(sum <= limit) << vector / TPK_SAD_BLOCK;
     }
+    return found;
 }
 
 #ifdef __x86_64__
 #include <immintrin.h>
 
 /* Each 64-bit lane gathers the sums of four vectors, in 16 bits each. */
-__attribute__((target("avx2"))) static void sad_avx2(const uint8_t *blocks, size_t block_count,
-                                                     const uint8_t *query, size_t width,
-                                                     uint16_t *sums)
+__attribute__((target("avx2"))) static uint32_t sad_avx2(const uint8_t *blocks, size_t block_count,
+                                                         const uint8_t *query, size_t width,
+                                                         uint16_t limit, uint16_t *sums)
 {
-    for (size_t half = 0; half < 2 * block_count; half++) {
-        const __m256i *at = (const __m256i *)(blocks + half / 2 * TPK_SAD_BLOCK * width) + half % 2;
-        __m256i parts[4] = {0};
-        for (size_t group = 0; group < width; group += 8) {
-            const __m256i wanted = _mm256_set1_epi64x((long long)tpk_load64(query + group));
-            for (size_t i = 0; i < 4; i++, at += 2) {
-                parts[i] += _mm256_sad_epu8(_mm256_loadu_si256(at), wanted);
+    const __m256i *at = (const __m256i *)blocks;
+    const __m256i limits = _mm256_set1_epi16((short)limit);
+    uint32_t found = 0;
+    for (size_t block = 0; block < block_count; block++) {
+        __m256i parts[8];
+        __m256i wanted = _mm256_set1_epi64x((long long)tpk_load64(query));
+        for (size_t i = 0; i < 8; i++, at++) {
+            parts[i] = _mm256_sad_epu8(wanted, _mm256_loadu_si256(at));
+        }
+        for (size_t group = 8; group < width; group += 8) {
+            wanted = _mm256_set1_epi64x((long long)tpk_load64(query + group));
+            for (size_t i = 0; i < 8; i++, at++) {
+                parts[i] += _mm256_sad_epu8(wanted, _mm256_loadu_si256(at));
             }
         }
-        _mm256_storeu_si256((__m256i *)sums + half, parts[0] | _mm256_slli_epi64(parts[1], 16) |
-                                                        _mm256_slli_epi64(parts[2], 32) |
-                                                        _mm256_slli_epi64(parts[3], 48));
+        __m256i halves[2];
+        for (size_t i = 0; i < 2; i++) {
+            halves[i] = parts[i] | _mm256_slli_epi64(parts[2 + i], 16) |
+                        _mm256_slli_epi64(parts[4 + i], 32) | _mm256_slli_epi64(parts[6 + i], 48);
+            _mm256_storeu_si256((__m256i *)sums + 2 * block + i, halves[i]);
+        }
+        const __m256i least = _mm256_min_epu16(halves[0], halves[1]);
+        const __m256i within = _mm256_cmpeq_epi16(_mm256_min_epu16(least, limits), least);
+        found |= (uint32_t)(_mm256_movemask_epi8(within) != 0) << block;
     }
+    return found;
 }
 
-__attribute__((target("avx512bw"))) static void sad_avx512(const uint8_t *blocks,
-                                                           size_t block_count, const uint8_t *query,
-                                                           size_t width, uint16_t *sums)
+__attribute__((target("avx512bw"))) static uint32_t sad_avx512(const uint8_t *blocks,
+                                                               size_t block_count,
+                                                               const uint8_t *query, size_t width,
+                                                               uint16_t limit, uint16_t *sums)
 {
     const __m512i *at = (const __m512i *)blocks;
+    const __m512i limits = _mm512_set1_epi16((short)limit);
+    uint32_t found = 0;
     for (size_t block = 0; block < block_count; block++) {
         __m512i parts[4] = {0};
         for (size_t group = 0; group < width; group += 8) {
             const __m512i wanted = _mm512_set1_epi64((long long)tpk_load64(query + group));
             for (size_t i = 0; i < 4; i++, at++) {
-                parts[i] += _mm512_sad_epu8(_mm512_loadu_si512(at), wanted);
+                parts[i] += _mm512_sad_epu8(wanted, _mm512_loadu_si512(at));
             }
         }
-        _mm512_storeu_si512((__m512i *)sums + block, parts[0] | _mm512_slli_epi64(parts[1], 16) |
-                                                         _mm512_slli_epi64(parts[2], 32) |
-                                                         _mm512_slli_epi64(parts[3], 48));
+        const __m512i all = parts[0] | _mm512_slli_epi64(parts[1], 16) |
+                            _mm512_slli_epi64(parts[2], 32) | _mm512_slli_epi64(parts[3], 48);
+        _mm512_storeu_si512((__m512i *)sums + block, all);
+        found |= (uint32_t)(_mm512_cmple_epu16_mask(all, limits) != 0) << block;
     }
+    return found;
 }
 #endif
 

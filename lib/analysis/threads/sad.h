@@ -18,9 +18,10 @@ static inline size_t tpk_sad_place(size_t vector, size_t byte, size_t width)
            byte % 8;
 }
 
-/* Stores a sum for each vector of each block. */
-typedef void tpk_sad_kernel(const uint8_t *blocks, size_t block_count, const uint8_t *query,
-                            size_t width, uint16_t *sums);
+/* Stores a sum for each vector of up to 32 blocks. Bit i of the result says that block i has a sum
+ * of at most `limit`. */
+typedef uint32_t tpk_sad_kernel(const uint8_t *blocks, size_t block_count, const uint8_t *query,
+                                size_t width, uint16_t limit, uint16_t *sums);
 
 /* Lists the versions that this processor can run, fastest first, and returns their number. */
 size_t tpk_sad_kernels(tpk_sad_kernel *kernels[TPK_SAD_MAX_KERNELS]);

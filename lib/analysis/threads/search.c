@@ -35,12 +35,14 @@ static void run_queries(void *item, unsigned worker)
 {
     const query_job *job = item;
     const tpk_search *search = job->search;
-    for (size_t i = job->first; i < job->first + QUERIES_PER_JOB && i < search->vectors->count;
-         i++) {
-        const uint32_t thread = search->order[i];
-        tpk_nearest nearest = tpk_nearest_start(job->neighbours + thread * job->each, job->each);
-        search->calls->find(search, thread, worker, &nearest);
+    const uint32_t *threads = search->order + job->first;
+    const size_t left = search->vectors->count - job->first;
+    const size_t count = left < QUERIES_PER_JOB ? left : QUERIES_PER_JOB;
+    tpk_nearest nearest[QUERIES_PER_JOB];
+    for (size_t i = 0; i < count; i++) {
+        nearest[i] = tpk_nearest_start(job->neighbours + threads[i] * job->each, job->each);
     }
+    search->calls->find(search, threads, count, worker, nearest);
 }
 
 tpk_status tpk_search_all(const tpk_search *search, const tpk_analysis_options *options,

@@ -46,9 +46,10 @@ typedef struct tpk_search {
 } tpk_search;
 
 typedef struct tpk_search_calls {
-    /* Fills `nearest` with other threads that are not removed. Calls with different workers may
-     * run at the same time. */
-    void (*find)(const tpk_search *search, uint32_t thread, unsigned worker, tpk_nearest *nearest);
+    /* Fills each thread's `nearest` with other threads that are not removed. Calls with different
+     * workers may run at the same time. */
+    void (*find)(const tpk_search *search, const uint32_t *threads, size_t count, unsigned worker,
+                 tpk_nearest *nearest);
     void (*remove)(tpk_search *search, uint32_t thread);
     void (*free)(tpk_search *search);
 } tpk_search_calls;

@@ -1,0 +1,89 @@
+/* A k-d tree over the threads' features. Each leaf also holds its threads as bytes, scaled to its
+ * box. */
+#ifndef TPK_ANALYSIS_THREADS_TREE_H
+#define TPK_ANALYSIS_THREADS_TREE_H
+
+#include "analysis/threads/sad.h"
+#include "analysis/threads/search.h"
+#include "util/bits.h"
+#include "util/buffer.h"
+
+enum {
+    MAX_LEAF_SIZE = 32 * TPK_SAD_BLOCK,
+    FREE_DEPTH = TPK_MAX_FEATURES, /* past this, splits go by rank, which bounds the depth */
+    MAX_DEPTH = FREE_DEPTH + 32
+};
+
+typedef struct node {
+    uint32_t first, count; /* its part of the order */
+    uint32_t remaining;    /* threads not removed */
+    uint32_t least_thread;
+    uint32_t right; /* the left child is the next node; 0 in a leaf */
+    uint32_t shift; /* of a leaf: one step of its bytes is 1 << shift */
+    uint32_t slack; /* of a leaf: the steps that rounding can add to a distance */
+    size_t codes;   /* of a leaf: where its bytes start */
+} node;
+
+typedef struct tree {
+    tpk_search base;
+    size_t width;
+    uint64_t *features;
+    uint32_t *order, *place_of;
+    tpk_buffer nodes;
+    tpk_buffer boxes; /* for each node, its least features and then its greatest */
+    uint8_t *codes;
+    tpk_sad_kernel *sad;
+} tree;
+
+TPK_INLINE node *node_at(const tree *index, size_t number)
+{
+    return (node *)index->nodes.data + number;
+}
+
+TPK_INLINE const uint64_t *box_of(const tree *index, size_t number)
+{
+    return (const uint64_t *)index->boxes.data + number * 2 * index->width;
+}
+
+TPK_INLINE const uint64_t *features_of(const tree *index, size_t thread)
+{
+    return index->features + thread * index->width;
+}
+
+TPK_INLINE size_t block_count_of(const node *leaf)
+{
+    return (leaf->count + TPK_SAD_BLOCK - 1) / TPK_SAD_BLOCK;
+}
+
+TPK_INLINE uint64_t clamp(uint64_t value, uint64_t least, uint64_t greatest)
+{
+    const uint64_t raised = value > least ? value : least;
+    return raised < greatest ? raised : greatest;
+}
+
+/* The bytes of the point in the leaf's box that is nearest to the features. */
+TPK_INLINE void quantise(const tree *index, size_t number, const uint64_t *features,
+                         uint8_t *restrict bytes)
+{
+    typedef uint64_t words __attribute__((vector_size(8 * TPK_FEATURE_GROUP)));
+    typedef uint8_t octets __attribute__((vector_size(TPK_FEATURE_GROUP)));
+    const size_t width = index->width;
+    const uint64_t *least = box_of(index, number);
+    const uint64_t shift = node_at(index, number)->shift;
+    for (size_t group = 0; group < width; group += TPK_FEATURE_GROUP) {
+        words steps;
+        for (size_t i = 0; i < TPK_FEATURE_GROUP; i++) {
+            const size_t k = group + i;
+            steps[i] = (clamp(features[k], least[k], least[width + k]) - least[k]) >> shift;
+        }
+        const octets narrow = __builtin_convertvector(steps, octets);
+        memcpy(bytes + group, &narrow, sizeof narrow);
+    }
+}
+
+/* Fills a tree that has only its base. False if out of memory; it must be freed either way. */
+TPK_MUST_USE bool tpk_tree_build(tree *index);
+
+void tpk_tree_free(tpk_search *search);
+
+#endif
