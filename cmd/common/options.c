@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 enum { MAX_OPTIONS = 64, MAX_THREADS = 256, HELP_COLUMN = 26, FIRST_LONG_CODE = 256 };
+enum { MEMORY_PER_THREAD = 64 << 20 };
 enum { COLOUR_AUTO, COLOUR_ALWAYS, COLOUR_NEVER };
 
 typedef struct option_group {
@@ -250,6 +251,10 @@ static void settle_options(cli *app, int colour)
     tpk_read_options *read = &app->read;
     read->settings = app->settings;
     read->threads = read->threads != 0 ? read->threads : available_cores();
+    /* Each thread that parses or compresses has buffers of its own. */
+    if (read->memory != 0 && read->threads > read->memory / MEMORY_PER_THREAD) {
+        read->threads = read->memory > MEMORY_PER_THREAD ? read->memory / MEMORY_PER_THREAD : 1;
+    }
     read->selection.kernel_ids = (const tpk_id_range *)app->kernel_ids.data;
     read->selection.kernel_id_count = app->kernel_ids.size / sizeof(tpk_id_range);
     read->selection.blocks = (const tpk_dim3 *)app->blocks.data;

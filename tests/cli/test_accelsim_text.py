@@ -2,6 +2,8 @@
 import json
 import os
 import re
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -67,6 +69,21 @@ def test_raw_kernel_larger_than_memory(convert, dialect):
     assert Path("small.tpk").read_bytes() == Path("large.tpk").read_bytes()
     assert convert("small.tpk", "--to", "accelsim", "-o", "-").stdout == kernel.grouped()
     assert os.listdir("temp") == []
+
+
+@pytest.mark.parametrize("mebibytes", [48, 128])
+def test_raw_kernel_stays_under_the_memory_limit_on_many_threads(generate, convert, sanitized, mebibytes):
+    if sanitized:
+        pytest.skip("a sanitizer distorts memory use")
+    command = [generate.path, "-o", "-", "--to", "raw", "--shape", "irregular", "--size", "120M"]
+    # A child's peak starts at its parent's size, so a small parent has to report it.
+    peak = ("import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True);"
+            "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)")
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as text:
+        kibibytes = subprocess.check_output(
+            [sys.executable, "-c", peak, convert.path, "-", "-o", "a.tpk", "-j", "64", "--memory",
+             f"{mebibytes}M"], stdin=text.stdout)
+    assert int(kibibytes) < mebibytes * 1024
 
 
 def test_raw_warps_without_lines_are_empty(text_of):

@@ -32,6 +32,11 @@ def test_packing_and_printing(generate, convert, dump, shape):
         assert dump("out1", "-j", 1, *options).stdout == dump("out1", "-j", 4, *options).stdout
 
 
+def test_grouping_in_several_runs(generate, convert):
+    generate("-o", "app", "--to", "raw", "--size", "36M")
+    assert_same_conversion(convert, "app", "--memory", "128M")
+
+
 def test_packing_compressed_kernels(generate, convert):
     generate("-o", "app", "--kernels", 6, "--size", "3M")
     for kernel in Path("app").glob("*.traceg"):
