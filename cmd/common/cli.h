@@ -46,6 +46,8 @@ struct cli {
     tpk_buffer kernel_ids, blocks, temp_dir;
     tpk_property settings[CLI_MAX_SETTINGS];
     double started, progress_due;
+    double pass_started; /* an archive is read, and then its members */
+    uint64_t progress_done;
     bool progress_shown;
 };
 

@@ -3,6 +3,7 @@
 
 #include "common/layout.h"
 #include "util/text.h"
+#include <fcntl.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -95,18 +96,29 @@ void cli_show_progress(cli *app, const char *format, ...)
 static void show_bytes_read(void *context, uint64_t done, uint64_t total)
 {
     cli *app = context;
+    if (done < app->progress_done) {
+        app->pass_started = cli_elapsed(app);
+        app->progress_due = app->pass_started + PROGRESS_INTERVAL;
+    }
+    app->progress_done = done;
     if (done == 0 || !cli_progress_is_due(app)) {
         return;
     }
-    const double elapsed = cli_elapsed(app);
+    if (done == total) {
+        cli_show_progress(app, "%s read; finishing, %.0f s so far", cli_bytes(total).text,
+                          cli_elapsed(app));
+        return;
+    }
+    const char *pass = app->pass_started > 0 ? "second pass, " : "";
+    const double elapsed = cli_elapsed(app) - app->pass_started;
     const cli_figure rate = cli_bytes((uint64_t)((double)done / elapsed));
     if (total < done) {
         cli_show_progress(app, "%s, %s/s", cli_bytes(done).text, rate.text);
         return;
     }
     const double share = (double)done / (double)total;
-    cli_show_progress(app, "%.0f%% of %s, %s/s, %.0f s left", 100 * share, cli_bytes(total).text,
-                      rate.text, elapsed / share - elapsed);
+    cli_show_progress(app, "%s%.0f%% of %s, %s/s, %.0f s left", pass, 100 * share,
+                      cli_bytes(total).text, rate.text, elapsed / share - elapsed);
 }
 
 void cli_disable_progress(cli *app)
@@ -154,8 +166,21 @@ void cli_usage_error(const cli *app, const char *format, ...)
     exit(CLI_EXIT_USAGE);
 }
 
+/* A closed standard stream's number would go to the next file opened, and messages into that file.
+ * Its stand-in is opened the wrong way round, so that using it still fails. */
+static void reserve_standard_streams(void)
+{
+    for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++) {
+        if (fcntl(stream, F_GETFD) < 0 &&
+            open("/dev/null", stream == STDIN_FILENO ? O_WRONLY : O_RDONLY) != stream) {
+            exit(CLI_EXIT_FAILURE);
+        }
+    }
+}
+
 void cli_open_console(cli *app)
 {
+    reserve_standard_streams();
     app->started = now();
     app->progress_due = PROGRESS_INTERVAL;
     app->read.hooks = (tpk_hooks){.notice = print_notice, .context = app, .cancel = &caught_signal};

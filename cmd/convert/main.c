@@ -14,6 +14,7 @@ typedef struct conversion {
     const char *input, *output;
     char *default_output;
     tpk_write_options write;
+    bool is_implied; /* the format, by the output's extension */
     tpk_reader *reader;
     tpk_writer *writer;
 } conversion;
@@ -94,6 +95,16 @@ static tpk_status open_default_writer(conversion *job, tpk_record_type first, tp
     return job->output != NULL ? open_writer(job, error) : tpk_fail_memory(error);
 }
 
+static tpk_status write_records(conversion *job, const tpk_record *records, size_t count,
+                                tpk_error *error)
+{
+    const tpk_status status = tpk_writer_write_batch(job->writer, records, count, error);
+    if (status == TPK_ERROR_USAGE && job->is_implied) {
+        tpk_prefix_error(error, "the name %s implies --to %s", job->output, job->write.format);
+    }
+    return status;
+}
+
 static tpk_status convert(conversion *job, tpk_error *error)
 {
     cli_default_temp_dir(&job->app, job->output != NULL ? job->output : ".");
@@ -108,11 +119,11 @@ static tpk_status convert(conversion *job, tpk_error *error)
     tpk_record records = {0};
     size_t count = 0;
     tpk_status status = tpk_reader_next_batch(job->reader, &records, &count, error);
-    if (job->writer == NULL && (status == TPK_OK || status == TPK_END)) {
+    if (job->output == NULL && (status == TPK_OK || status == TPK_END)) {
         TPK_TRY(open_default_writer(job, records.type, error));
     }
     for (; status == TPK_OK; status = tpk_reader_next_batch(job->reader, &records, &count, error)) {
-        TPK_TRY(tpk_writer_write_batch(job->writer, &records, count, error));
+        TPK_TRY(write_records(job, &records, count, error));
     }
     if (status != TPK_END) {
         return status;
@@ -134,9 +145,13 @@ static void settle_options(conversion *job)
     tpk_write_options *write = &job->write;
     job->input = app->operands[0];
     app->read.keep_dropped = true;
+    if (job->output != NULL && strcmp(job->output, "/dev/stdout") == 0) {
+        job->output = "-";
+    }
     if (write->format == NULL) {
         const char *implied = job->output != NULL ? format_of_name(job->output) : NULL;
         write->format = implied != NULL ? implied : "tpk";
+        job->is_implied = strcmp(write->format, "tpk") != 0;
     }
     if (job->output == NULL && strcmp(job->input, "-") == 0) {
         cli_usage_error(app, "standard input has no name to give the output; use -o FILE, or -o -");

@@ -395,7 +395,8 @@ static void put_rare_cells(row_printer *row, const tpk_gpu_inst *inst)
     row_number_if(row, is_tma, extra->tma.total_bytes);
     row_number_if(row, is_tma, extra->tma.out_of_bounds_bytes);
     row_number_if(row, is_tma, extra->tma.transfer_count);
-    (flags & TPK_OP_VALUES) != 0 ? put_values(row, inst->op, extra->values) : row_skip(row);
+    const bool has_values = (flags & TPK_OP_VALUES) != 0 && extra->values != NULL;
+    has_values ? put_values(row, inst->op, extra->values) : row_skip(row);
     row_text_bytes(row,
                    (flags & TPK_OP_TRAILING_TEXT) != 0 ? extra->trailing_text : (tpk_bytes){0});
     const size_t surplus = surplus_count(inst);

@@ -75,9 +75,11 @@ static void close_decoder(tpk_decoder *decoder)
 static bool is_tar(tpk_bytes head)
 {
     struct archive *archive = archive_read_new();
+    struct archive_entry *entry = NULL; /* without one, any run of zeros would be an archive */
     const bool accepted = archive != NULL &&
                           archive_read_support_format_tar(archive) == ARCHIVE_OK &&
-                          archive_read_open_memory(archive, head.data, head.size) == ARCHIVE_OK;
+                          archive_read_open_memory(archive, head.data, head.size) == ARCHIVE_OK &&
+                          archive_read_next_header(archive, &entry) != ARCHIVE_EOF;
     archive_read_free(archive);
     return accepted;
 }

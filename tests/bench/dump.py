@@ -11,7 +11,8 @@ from pathlib import Path
 
 from core import Run, run
 
-OUTPUTS = ["--check", "--format text", "--format pretty", "--format csv", "--format json", "--lanes"]
+OUTPUTS = ["--check", "--format text", "--format pretty", "--format csv", "--format json",
+           "--lanes"]
 TRACES = {
     "regular": "generate -o trace.tpk --to tpk --size 500M --kernels 4 --shape regular",
     "irregular": "generate -o trace.tpk --to tpk --size 500M --kernels 4 --shape irregular",
@@ -41,7 +42,7 @@ def time_outputs(runs: int) -> None:
 def time_commands(runs: int, commands: list[str]) -> None:
     for command in commands:
         result = best(runs, command)
-        print(f"{1000 * result.cpu:8.1f} ms {result.mebibytes:4.0f} MiB  {command}", flush=True)
+        print(f"{1000 * result.cpu:8.1f} ms  {command}", flush=True)
 
 
 def main() -> None:

@@ -97,6 +97,7 @@ def test_archives(convert, dump, app, compression):
 
 @pytest.mark.parametrize("content, complaint", [
     (b"", "is empty"), (b"\x7fELF\x02\x01" + bytes(99), "not a trace"), (b"PK\3\4....", "zip"),
+    (bytes(5000), "not a trace"),
     ("-kernel name = k\n".encode("utf-16"), "UTF-16")])
 def test_what_is_no_trace_is_named(convert, content, complaint):
     Path("thing").write_bytes(content)
@@ -135,7 +136,8 @@ def test_a_raw_trace_can_be_grouped_into_its_own_folder(convert, generate):
     generate("-o", "raw", "--to", "raw", "--blocks", 2)
     before = tree()
     convert("raw", "--to", "accelsim", "-o", "raw")
-    convert(next(name for name in before if "kernelslist" in name), "--to", "accelsim", "-fo", "raw")
+    raw_list = next(name for name in before if "kernelslist" in name)
+    convert(raw_list, "--to", "accelsim", "-fo", "raw")
     assert tree() == {**tree(), **before} and "raw/kernelslist.g" in tree()
 
 
@@ -179,6 +181,23 @@ def test_a_signal_leaves_nothing(convert, generate, number, format, source, kern
         process.send_signal(number)
         assert process.wait(60) == -number
     assert os.listdir() == []
+
+
+def test_closed_standard_streams_do_not_lead_into_the_output(convert, dump, generate):
+    generate("-o", "raw", "--to", "raw", "--blocks", 2)  # whose reading prints a notice
+    convert("raw", preexec_fn=lambda: os.closerange(0, 3))
+    assert totals(dump, "raw.tpk") == totals(dump, "raw")
+    assert "cannot write" in convert("raw", "-o", "-", status=1,
+                                     preexec_fn=lambda: os.close(1)).stderr
+    assert "cannot read" in dump("-", status=1, preexec_fn=lambda: os.close(0)).stderr
+
+
+@pytest.mark.parametrize("output", ["-", "/dev/stdout"])
+def test_a_closed_pipe_is_quiet(convert, app, output):
+    reading, writing = os.pipe()
+    os.close(reading)
+    assert convert(app, "-o", output, stdout=writing, status=-signal.SIGPIPE).stderr == ""
+    os.close(writing)
 
 
 def test_progress_shows_only_on_a_terminal(convert):
@@ -247,6 +266,7 @@ def test_temporary_files_go_where_they_are_told(convert, app):
 @pytest.mark.parametrize("words, complaint", [
     ("-", "-o"), ("app --to xml", "use one of"), ("app --compress xz", "--to accelsim"),
     ("app --to accelsim --compress zip", "xz"), ("", "INPUT is missing"),
+    ("app -o out.txt", "implies --to gem5-text"),
     ("app out.tpk", "after -o"), ("app --to proto --best", "only to a .tpk")])
 def test_bad_usage(convert, app, words, complaint):
     assert complaint in convert(*words.split(), status=2).stderr

@@ -182,7 +182,8 @@ def test_a_filter_hides_empty_headings(dump, app):
 
 
 @pytest.mark.parametrize("kind, options, kept", [
-    ("packets", "--pc 1000", [0]), ("packets", "--addr 80+4", [1]), ("packets", "--opcode read", [0]),
+    ("packets", "--pc 1000", [0]), ("packets", "--addr 80+4", [1]),
+    ("packets", "--opcode read", [0]),
     ("nodes", "--pc 0-9", [0]), ("nodes", "--addr 80", [0]), ("nodes", "--opcode COMP", [1]),
     ("instructions", "--pc 8", [1]), ("instructions", "--addr 10", [0]),
     ("instructions", "--opcode div", [0]), ("threads", "--pc 0", [1]),
@@ -258,7 +259,8 @@ def test_text_from_a_trace_stays_text(dump):
     trace = one_warp(r'opcode: "=1+\033[2J,\"x"', name=r"\033]0;x\007\302\233\"\n")
     for options in ([], ["--summary"], ["--format", "json"], ["--format", "csv"],
                     ["--summary", "--format", "csv"]):
-        assert not re.search("[\x00-\x09\x0b-\x1f\x7f-\x9f]", dump("-", *options, input=trace).stdout)
+        shown = dump("-", *options, input=trace).stdout
+        assert not re.search("[\x00-\x09\x0b-\x1f\x7f-\x9f]", shown)
     assert objects(dump("-", "--format", "json", input=trace))[0]["name"] == '\033]0;x\007\x9b"\n'
     assert rows(dump("-", "--format", "csv", input=trace))[0]["opcode"] == "'=1+?[2J,\"x"
 

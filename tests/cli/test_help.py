@@ -23,7 +23,7 @@ def options_in_help(name):
 
 
 def man_source(name):
-    return "".join((ROOT / "docs/man" / part).read_text() for part in (f"{name}.1.scd", "common.scd"))
+    return "".join((ROOT / f"docs/man/{part}.scd").read_text() for part in (f"{name}.1", "common"))
 
 
 def options_in_man(name):
