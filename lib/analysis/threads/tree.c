@@ -192,8 +192,10 @@ bool tpk_tree_build(tree *index)
         index->base.removed == NULL) {
         return false;
     }
+    index->is_exact = vectors->column_count <= index->width;
     for (uint32_t thread = 0; thread < vectors->count; thread++) {
         index->order[thread] = thread;
+        index->is_exact &= vectors->totals[thread] >> 62 == 0;
     }
     if (!build(index, 0, (uint32_t)vectors->count, 0)) {
         return false;

@@ -28,6 +28,7 @@ typedef struct tree {
     tpk_search base;
     size_t width;
     uint64_t *features;
+    bool is_exact; /* the features lose nothing, and no distance passes 63 bits */
     uint32_t *order, *place_of;
     tpk_buffer nodes;
     tpk_buffer boxes; /* for each node, its least features and then its greatest */

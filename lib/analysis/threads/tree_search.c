@@ -39,11 +39,24 @@ TPK_INLINE uint64_t gap_to(const query *asked, size_t number)
     return sum;
 }
 
-static void try_thread(const query *asked, uint32_t thread)
+TPK_INLINE tpk_sum distance_to(const query *asked, uint32_t thread)
+{
+    const tree *index = asked->index;
+    if (!index->is_exact) {
+        return tpk_vectors_distance(index->base.vectors, asked->thread, thread);
+    }
+    const uint64_t *other = features_of(index, thread);
+    uint64_t sum = 0;
+    for (size_t k = 0; k < index->width; k++) {
+        sum += (uint64_t)llabs((long long)(asked->features[k] - other[k]));
+    }
+    return sum;
+}
+
+TPK_INLINE void try_thread(const query *asked, uint32_t thread)
 {
     if (thread != asked->thread && !asked->index->base.removed[thread]) {
-        const tpk_sum distance =
-            tpk_vectors_distance(asked->index->base.vectors, asked->thread, thread);
+        const tpk_sum distance = distance_to(asked, thread);
         if (tpk_nearest_admits(asked->nearest, distance, thread)) {
             tpk_nearest_insert(asked->nearest, distance, thread);
         }
@@ -144,7 +157,7 @@ TPK_CLONED static void descend(const query *queries, unsigned query_count)
 }
 
 /* The threads beside this one in the order give the first bound. */
-static query start_query(const tree *index, uint32_t thread, tpk_nearest *nearest)
+TPK_CLONED static query start_query(const tree *index, uint32_t thread, tpk_nearest *nearest)
 {
     const uint32_t place = index->place_of[thread];
     const uint32_t reach = (uint32_t)nearest->capacity / 2 + 1;

@@ -1,4 +1,4 @@
-/* The decoders of gem5's column models, without the compression that hides them in a .tpk. The
+/* The decoders of the streams' models, without the compression that hides them in a .tpk. The
  * input is a byte that picks the model, then each column after its length. */
 #include "codec/model.h"
 #include "support/describe.h"
@@ -30,7 +30,7 @@ static void decode(const tpk_model *model, tpk_record_type type, tpk_span *colum
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     static const tpk_model *const models[] = {&tpk_model_packet, &tpk_model_node,
-                                              &tpk_model_cpu_inst};
+                                              &tpk_model_cpu_inst, &tpk_model_thread_access};
     tpk_span input = tpk_span_of(data, size);
     const unsigned kind = tpk_get_byte(&input) % TPK_COUNT_OF(models);
     uint8_t *copies[TPK_MAX_COLUMNS];
