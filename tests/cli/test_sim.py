@@ -23,7 +23,7 @@ def app():
 
 
 def values(output, name):
-    return [float(value) for value in re.findall(rf"^\s*{re.escape(name)}\s+= ([\d.]+)", output, re.M)]
+    return list(map(float, re.findall(rf"^\s*{re.escape(name)}\s+= ([\d.]+)", output, re.M)))
 
 
 def table(output, heading):
@@ -118,7 +118,7 @@ def test_accelsim_format_has_running_totals_and_kernels_own_figures(sim, app):
         assert len(re.findall(f"^{line}$", output, re.M)) == 3
     for unit, count in (("L1D_cache_core", 80), ("L2_cache_bank", 64)):
         accesses = re.findall(rf"{unit}\[\d+\]: Access = (\d+)", output)
-        assert [sum(map(int, accesses[count * i:count * (i + 1)])) for i in range(3)] == [12, 36, 72]
+        assert [sum(map(int, accesses[count * i:][:count])) for i in range(3)] == [12, 36, 72]
 
 
 def test_accelsims_own_call_and_the_order_of_settings(sim, app):
@@ -159,7 +159,8 @@ def test_access_log_agrees_with_the_counters(sim, app):
     first = log[(log.kernel == 1) & (log.level == "L1")]
     assert first.outcome.value_counts().to_dict() == {"sector_miss": 6, "hit": 4, "miss": 2}
     assert set(first[first.type == "write"].pc) == {"0x0030"}
-    assert {int(text, 16) for text in first.address} == set(range(0x7f4a10000000, 0x7f4a10000100, 32))
+    assert {int(text, 16) for text in first.address} == set(
+        range(0x7f4a10000000, 0x7f4a10000100, 32))
 
 
 def test_data_on_standard_output_replaces_the_tables(sim, app):
@@ -171,8 +172,10 @@ def test_every_kind_of_input(sim, convert, app):
     convert(app, "-o", "app.tpk")
     expected = sim(app).stdout.split("\n", 1)[1]
     assert sim("-", input=Path("app.tpk").read_bytes()).stdout.split("\n", 1)[1] == expected
-    assert [row[0] for row in table(sim(app, "--kernel", 2).stdout, "IPC")] == ["Kernel", "2", "Total"]
-    Path("threads.csv").write_text("".join(f"R,{4096 + 4 * i:#x},4,{i},0,0,{i},0x10\n" for i in range(32)))
+    selected = table(sim(app, "--kernel", 2).stdout, "IPC")
+    assert [row[0] for row in selected] == ["Kernel", "2", "Total"]
+    Path("threads.csv").write_text(
+        "".join(f"R,{4096 + 4 * i:#x},4,{i},0,0,{i},0x10\n" for i in range(32)))
     assert values(sim("-trace", "threads.csv").stdout, "L1D_total_cache_accesses") == [4]
     assert table(sim(write_packets("packets.txt")).stdout, "L1D accesses")[1][3] == "200"
 
@@ -236,7 +239,7 @@ def test_an_interrupted_sweep_keeps_its_finished_points(sim, generate):
                for value in range(20, 70)]
     output = interrupt_long_run(sim, generate, signal.SIGINT, rb"[1-9]\d* of 2500 points", *options,
                                 "--stats", "out.csv")
-    rows = pandas.read_csv("out.csv", usecols=["error", "partial", "gpu.cycles"], dtype={"error": str})
+    rows = pandas.read_csv("out.csv", usecols=["error", "partial", "gpu.cycles"])
     assert rows["gpu.cycles"].isna().tolist() == (rows.error == "interrupted").tolist()
     assert rows["gpu.cycles"][0] > 0 and rows.partial.tolist()[::2499] == [0, 1]
     assert output.count(" interrupted\n") == rows.partial.sum()

@@ -69,7 +69,8 @@ def test_dumps_come_at_intervals_after_kernels_and_at_the_end(sim, app):
     sim(app, *NO_LAUNCH_LATENCY, "--stats", "out.csv", "--stats-interval", 100)
     rows = pandas.read_csv("out.csv")
     assert rows.cycle.tolist() == rows["gpu.cycles"].tolist() == sorted(rows.cycle)
-    assert rows[rows.reason == "interval"].cycle.tolist() == list(range(100, rows.cycle.max() + 1, 100))
+    assert rows[rows.reason == "interval"].cycle.tolist() == list(
+        range(100, rows.cycle.max() + 1, 100))
     kernels = rows[rows.reason == "kernel"]
     assert kernels.kernel.tolist() == [1, 2, 3]
     assert kernels["gpu.l1.accesses"].tolist() == [12, 36, 72]
@@ -106,7 +107,8 @@ def test_reset_dumps_add_up_to_the_last(sim, app):
     sim(app, *NO_LAUNCH_LATENCY, "--stats", "out.csv", "--stats-interval", 100, "--stats-reset")
     rows = pandas.read_csv("out.csv")
     parts, total = rows.iloc[:-1], rows.iloc[-1]
-    for name in ("gpu.cycles", "gpu.l2.misses", "gpu.warpCycles::memoryData", "gpu.loadLatency::sum"):
+    for name in ("gpu.cycles", "gpu.l2.misses", "gpu.warpCycles::memoryData",
+                 "gpu.loadLatency::sum"):
         assert parts[name].sum() == total[name] > 0
     assert rows.finalTick.is_monotonic_increasing
     numpy.testing.assert_allclose(parts["gpu.ipc"], parts["gpu.threadInsts"] / parts["gpu.cycles"])
@@ -134,7 +136,8 @@ def test_hdf5_has_gem5s_layout(sim, app):
                   "gpu/loadLatency": (38,), "dump/cycle": ()}
         for name, shape in shapes.items():
             data = file[name]
-            assert (data.shape, data.maxshape, data.chunks) == ((4, *shape), (None, *shape), (10, *shape))
+            assert (data.shape, data.maxshape) == ((4, *shape), (None, *shape))
+            assert data.chunks == (10, *shape)
             assert (data.dtype, data.compression, data.compression_opts) == ("f8", "gzip", 1)
             assert data.attrs["description"].shape == (1,)
             assert data.attrs["description"].dtype.kind == "S"
@@ -167,11 +170,23 @@ def test_text_has_gem5s_columns(sim, app):
     sim(app, "--stats", "out.txt", "--stats", "text://bare.txt?desc=False;spaces=False")
     lines = Path("out.txt").read_text().splitlines()
     assert f"{'gpu.kernels':40} {1:12} {'':10} {'':10} # Kernels launched (Count)" in lines
-    assert any(re.match(r"gpu.loadLatency::\d+-\d+ +\d+ +[\d.]+% +100.00% # ", line) for line in lines)
+    assert any(re.match(r"gpu.loadLatency::\d+-\d+ +\d+ +[\d.]+% +100.00% # ", line)
+               for line in lines)
     assert "gpu.kernels 1" in Path("bare.txt").read_text().splitlines()
     dump = read_text("out.txt")[-1]
     assert dump["gpu.warpCycles::total"] == sum(
         value for name, value in dump.items() if re.match("gpu.warpCycles::(?!total)", name))
+
+
+def test_the_manuals_scripts_run(sim, app, root):
+    sim(app, "--stats", "app.h5", "--stats", "app.csv", "--stats", "app.json", *NO_LAUNCH_LATENCY,
+        "--stats-interval", 100)
+    scripts = re.findall(r"```python\n(.*?)```", (root / "docs/statistics.md").read_text(), re.S)
+    from_hdf5, from_csv, from_json = results = [{}, {}, {}]
+    for script, variables in zip(scripts, results, strict=True):
+        exec(script, variables)
+    assert len(from_hdf5["ipc"]) == len(from_csv["ipc"]) - 1 > 3
+    assert from_json["misses"] == 48
 
 
 def test_hdf5_is_loaded_only_when_asked_for(sim, app):
@@ -245,7 +260,8 @@ def test_report_is_self_contained_and_agrees_with_the_files(sim, trace):
     assert len(samples) > 10 and samples[-1][1] == data["total"][0] == total["simCycles"]
     reads = [metric["label"] for metric in data["metrics"]].index("DRAM reads")
     assert sum(sample[2 + reads] for sample in samples) == data["total"][reads] > 0
-    assert all(terms[0]["value"] == sum(term["value"] for term in terms[1:]) for terms in data["sums"])
+    assert all(terms[0]["value"] == sum(term["value"] for term in terms[1:])
+               for terms in data["sums"])
     assert all(metric.get("description") for metric in data["metrics"])
 
 

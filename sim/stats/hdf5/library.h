@@ -8,8 +8,9 @@
 #define HDF5_FUNCTIONS(X)                                                                     \
     X(H5Aclose)                                                                               \
     X(H5Acreate2)                                                                             \
-    X(H5Awrite) X(H5Dclose) X(H5Dcreate2) X(H5Dget_space) X(H5Dset_extent) X(H5Dwrite)        \
-        X(H5Eset_auto2) X(H5Fclose) X(H5Fcreate) X(H5Pclose) X(H5Pcreate) X(H5Pset_chunk)     \
+    X(H5Awrite)                                                                               \
+    X(H5Dclose) X(H5Dcreate2) X(H5Dget_space) X(H5Dset_extent) X(H5Dwrite) X(H5Eset_auto2)    \
+        X(H5Fclose) X(H5Fcreate) X(H5Pclose) X(H5Pcreate) X(H5Pset_chunk)                     \
             X(H5Pset_create_intermediate_group) X(H5Pset_deflate) X(H5Pset_obj_track_times)   \
                 X(H5Sclose) X(H5Screate_simple) X(H5Sselect_hyperslab) X(H5Tclose) X(H5Tcopy) \
                     X(H5Tset_size) X(H5dont_atexit) X(H5open)
