@@ -174,8 +174,8 @@ static bool lacks_out_of_bounds(const char *at)
 {
     const char *second = next_field(at);
     const char *third = next_field(second);
-    return starts_hex(second) || (*at == '0' + MODE_TRANSFER_LIST && second == at + 2 &&
-                                  is_whole_address(third));
+    return starts_hex(second) ||
+           (*at == '0' + MODE_TRANSFER_LIST && second == at + 2 && is_whole_address(third));
 }
 
 static const char *parse_transfer_list(line_parser *parser, const char *at, tpk_tma *tma)

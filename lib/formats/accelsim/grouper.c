@@ -72,7 +72,8 @@ raw_grouper *tpk_grouper_create(uint64_t memory, const tpk_read_options *options
     grouper->sets[0].store = grouper->sets[1].store = &grouper->store;
     grouper->open = grouper->sets;
     grouper->writer = options->threads > 1 ? tpk_pool_create(2, 1, write_set) : NULL;
-    /* The rest is for the other set, for the first run, for merging, and for those who take the records. */
+    /* The rest is for the other set, for the first run, for merging, and for those who take the
+     * records. */
     const uint64_t share = memory / 8;
     grouper->run_size = share < SMALLEST_RUN  ? SMALLEST_RUN
                         : share > LARGEST_RUN ? LARGEST_RUN

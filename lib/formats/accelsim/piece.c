@@ -198,7 +198,8 @@ TPK_INLINE const char *parse_ids(piece_parser *parser, const char *at, tpk_dim3 
     uint32_t *const ids[WARP_ID_COUNT] = {&block->x, &block->y, &block->z, warp};
 #pragma GCC unroll 4
     for (unsigned i = 0; i < WARP_ID_COUNT; i++) {
-        const char *after = i == 1 || i == 2 ? scan_small_id(at, ids[i]) : scan_number32(at, ids[i]);
+        const char *after =
+            i == 1 || i == 2 ? scan_small_id(at, ids[i]) : scan_number32(at, ids[i]);
         if (TPK_UNLIKELY(after == NULL)) {
             return tpk_line_reject(&parser->fields, at, "a block or warp id");
         }
