@@ -94,7 +94,8 @@ class Chunk:
 
     def end_visit(self):
         """Gives the unknown fields."""
-        strings = [self.columns[BYTES].counted() if self.site.key[2] & bit else b"" for bit in (1, 2)]
+        strings = [self.columns[BYTES].counted() if self.site.key[2] & bit else b""
+                   for bit in (1, 2)]
         self.site.missed = self.misses
         return strings[0]
 
