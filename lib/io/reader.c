@@ -26,12 +26,13 @@ struct tpk_reader {
     /* The rest of a batch that is being yielded singly. */
     tpk_record pending;
     size_t pending_count, pending_step;
+    bool pending_has_offsets;
+    bool is_cursor; /* with the fields above, in one cache line */
     /* The rest of a batch that is being yielded in runs between dropped instructions. */
     const tpk_gpu_inst *unfiltered;
     size_t unfiltered_count;
     bool hiding;             /* this warp has dropped instructions that the caller does not want */
     tpk_record_type skipped; /* the kernel or warp whose contents are being passed over; or 0 */
-    bool is_cursor;
     bool reports; /* progress; not after the input has gone to a temporary file */
     unsigned steps;
     tpk_status state; /* TPK_OK until the end or an error */
@@ -141,30 +142,47 @@ tpk_status tpk_reader_next_batch(tpk_reader *reader, tpk_record *records, size_t
     return pull(reader, records, count, error);
 }
 
-/* A simulator comes back to a cursor only after thousands of others: time enough to fetch. */
-static void prefetch_turn(const tpk_gpu_inst *next, size_t count)
+static bool any_has_offsets(const tpk_gpu_inst *insts, size_t count)
 {
-    tpk_prefetch(next + (count > 1), 2 * TPK_CACHE_LINE);
-    if (next->offsets != NULL) {
-        tpk_prefetch(next->offsets, (TPK_WARP_SIZE + 1) * sizeof *next->offsets);
+    uintptr_t any = 0;
+    for (size_t i = 0; i < count; i++) {
+        any |= (uintptr_t)insts[i].offsets;
     }
+    return any != 0;
+}
+
+TPK_INLINE tpk_status yield_pending(tpk_reader *reader, tpk_record *record)
+{
+    *record = reader->pending;
+    reader->pending.data = (const char *)reader->pending.data + reader->pending_step;
+    /* A simulator comes back to a cursor only after thousands of others: time enough to fetch. */
+    if (--reader->pending_count > 0 && reader->is_cursor) {
+        const tpk_gpu_inst *next = reader->pending.gpu_inst;
+        __builtin_prefetch((const char *)next + 2 * sizeof *next - 1);
+        if (reader->pending_has_offsets && next->offsets != NULL) {
+            tpk_prefetch(next->offsets, (TPK_WARP_SIZE + 1) * sizeof *next->offsets);
+        }
+    }
+    return TPK_OK;
+}
+
+/* Apart, so that a step within a batch needs no stack frame. */
+__attribute__((noinline)) static tpk_status begin_pending(tpk_reader *reader, tpk_record *record,
+                                                          tpk_error *error)
+{
+    size_t count = 0;
+    TPK_TRY(tpk_reader_next_batch(reader, &reader->pending, &count, error));
+    reader->pending_count = count;
+    reader->pending_step = tpk_record_size(reader->pending.type);
+    reader->pending_has_offsets =
+        reader->is_cursor && any_has_offsets(reader->pending.gpu_inst, count);
+    return yield_pending(reader, record);
 }
 
 tpk_status tpk_reader_next(tpk_reader *reader, tpk_record *record, tpk_error *error)
 {
-    if (TPK_UNLIKELY(reader->pending_count == 0)) {
-        size_t count = 0;
-        TPK_TRY(tpk_reader_next_batch(reader, &reader->pending, &count, error));
-        reader->pending_count = count;
-        reader->pending_step = tpk_record_size(reader->pending.type);
-    }
-    record->type = reader->pending.type;
-    record->data = reader->pending.data;
-    reader->pending.data = (const char *)reader->pending.data + reader->pending_step;
-    if (--reader->pending_count > 0 && reader->is_cursor) {
-        prefetch_turn(reader->pending.gpu_inst, reader->pending_count);
-    }
-    return TPK_OK;
+    return TPK_LIKELY(reader->pending_count > 0) ? yield_pending(reader, record)
+                                                 : begin_pending(reader, record, error);
 }
 
 static bool is_at_warp_start(const tpk_reader *reader)
