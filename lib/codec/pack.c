@@ -50,7 +50,7 @@ static int zstd_level(const tpk_packer *packer, const run *part)
         return part->is_page ? BEST_PAGE_LEVEL : BEST_LEVEL;
     }
     if (part->is_page || part->size > MEDIUM_RUN_SIZE) {
-        return 3;
+        return part->is_page ? 3 : 1;
     }
     return part->size > SMALL_RUN_SIZE ? 7 : 11;
 }
