@@ -43,6 +43,7 @@ if get_option('python_only')
   subdir_done()
 endif
 jansson_dep = dependency('jansson')
+jansson_headers = jansson_dep.partial_dependency(compile_args: true, includes: true)
 subdir('lib/install')
 subdir('sim')
 subdir('cmd')

@@ -1,11 +1,9 @@
 sim_sources = files(
   'access_log.c', 'describe.c', 'outputs.c', 'recorder.c', 'session.c', 'simulate.c', 'sweep.c',
   'trace.c')
-sim_deps = [tracepack_dep]
+sim_deps = [tracepack_headers]
 foreach part : ['stats', 'memory', 'gpu', 'gpu/config', 'cpu']
-  if import('fs').exists(part / 'meson.build')
-    subdir(part)
-  endif
+  subdir(part)
 endforeach
 
 sim_includes = include_directories('.')

@@ -1,3 +1,2 @@
 command_sources = files('classic.c', 'main.c', 'memory.c', 'mix.c', 'numbers.c', 'pretty.c',
   'reuse.c', 'sheet.c', 'threads.c')
-command_deps += jansson_dep
