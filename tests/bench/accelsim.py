@@ -5,18 +5,16 @@ Times are CPU time on one thread, the best of several runs. Converting is compar
 same text; compressed forms include their decompression, and so have no target. The exit status is 1
 if a target is missed.
 """
-import argparse
 import filecmp
 import os
 import random
 import re
 import subprocess
 import sys
-import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from core import Bench, run
+from core import Bench, measure, run
 
 LEAST_GROUPED_SPEED = 5
 LEAST_RAW_SPEED = 3
@@ -171,44 +169,20 @@ def raw(bench: Bench) -> None:
     with subprocess.Popen(generator, stdout=subprocess.PIPE) as text:
         run("head", "-c", bench.options.size, stdin=text.stdout, output="start")
     xz_per_byte = pack_with_xz([Path("start")]) / os.path.getsize("start")
-    with subprocess.Popen(generator, stdout=subprocess.PIPE) as text:
-        run("wc", "-c", stdin=text.stdout, output="size")
-    size = int(Path("size").read_text())
-    with subprocess.Popen(generator, stdout=subprocess.PIPE) as text:
-        taken = run("tpk-convert", "-", "-o", "raw.tpk", "-j", 2, stdin=text.stdout)
+    with subprocess.Popen(generator, stdout=subprocess.PIPE) as text, subprocess.Popen(
+            ["dd", "bs=1M"], stdin=text.stdout, stdout=subprocess.PIPE, stderr=subprocess.PIPE,
+            env={**os.environ, "LC_ALL": "C"}) as counter:
+        taken = run("tpk-convert", "-", "-o", "raw.tpk", "-j", 2, stdin=counter.stdout)
+        size = int(counter.communicate()[1].splitlines()[-1].split()[0])
     bench.report(f"raw kernel of {size / 1e9:.1f} GB, against xz -1",
                  xz_per_byte * size / taken.cpu, "x", LEAST_RAW_SPEED)
     bench.report("  peak memory on two threads", taken.mebibytes, "MiB", most=512)
 
 
-def main() -> int:
-    parts = {part.__name__: part for part in (forms, dialects, raw)}
-    parser = argparse.ArgumentParser(description=__doc__,
-                                     formatter_class=argparse.ArgumentDefaultsHelpFormatter)
-    parser.add_argument("parts", nargs="*", default=list(parts), help="what to measure")
-    parser.add_argument("--build", type=Path, default=Path(__file__).parents[2] / "build",
-                        help="the build folder")
-    parser.add_argument("--shape", choices=["regular", "irregular"], help="only this one")
-    parser.add_argument("--size", default="100M", help="text in each form and dialect")
-    parser.add_argument("--raw-size", default="10G", help="the large raw kernel; not stored")
-    parser.add_argument("--runs", type=int, default=3, help="of each timed command")
-    parser.add_argument("--seed", type=int, default=1, help="of the generator")
-    options = parser.parse_args()
-    if not set(options.parts) <= set(parts):
-        parser.error(f"the parts are {', '.join(parts)}")
-    build = options.build.resolve()
-    os.environ["PATH"] = f"{build}/cmd:{build}/tests:{os.environ['PATH']}"
-    missed = 0
-    for shape in [options.shape] if options.shape else ["regular", "irregular"]:
-        print(f"{shape} traces")
-        bench = Bench(options, shape)
-        for part in options.parts:
-            with tempfile.TemporaryDirectory(prefix="tracepack-bench-") as folder:
-                os.chdir(folder)
-                parts[part](bench)
-        missed += bench.missed
-    return 1 if missed else 0
-
+AMOUNTS = {
+    "--size": ("100M", "text in each form and dialect"),
+    "--raw-size": ("10G", "the large raw kernel, as grouped text; not stored"),
+}
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(measure(__doc__, [forms, dialects, raw], AMOUNTS))

@@ -173,32 +173,40 @@ class Bench:
         self.report("plain stream, size of an instruction", os.path.getsize("plain") / count, "B")
 
 
-PARTS: dict[str, Callable[[Bench], None]] = {
-    part.__name__: part for part in (Bench.size, Bench.speed, Bench.big, Bench.long, Bench.cursors,
-                                     Bench.python, Bench.proto)}
+Part = Callable[[Bench], None]
+Amounts = dict[str, tuple[str, str]]  # options, with their defaults and help
+
+PARTS: list[Part] = [Bench.size, Bench.speed, Bench.big, Bench.long, Bench.cursors, Bench.python,
+                     Bench.proto]
+AMOUNTS = {
+    "--size": ("30M", "text for the sizes"),
+    "--speed-size": ("400M", "text for the speeds"),
+    "--big-size": ("10G", "text for seeks and memory; not stored"),
+    "--length": ("10K", "instructions in each cursor's warp"),
+}
 
 
-def parse_options() -> argparse.Namespace:
-    parser = argparse.ArgumentParser(description=__doc__,
+def parse_options(description: str | None, names: list[str],
+                  amounts: Amounts) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=description,
                                      formatter_class=argparse.ArgumentDefaultsHelpFormatter)
-    parser.add_argument("parts", nargs="*", default=list(PARTS), help="what to measure")
+    parser.add_argument("parts", nargs="*", default=names, help="what to measure")
     parser.add_argument("--build", type=Path, default=Path(__file__).parents[2] / "build",
                         help="the build folder")
     parser.add_argument("--shape", choices=["regular", "irregular"], help="only this one")
-    parser.add_argument("--size", default="30M", help="text for the sizes")
-    parser.add_argument("--speed-size", default="400M", help="text for the speeds")
-    parser.add_argument("--big-size", default="10G", help="text for seeks and memory; not stored")
-    parser.add_argument("--length", default="10K", help="instructions in each cursor's warp")
+    for option, (default, meaning) in amounts.items():
+        parser.add_argument(option, default=default, help=meaning)
     parser.add_argument("--runs", type=int, default=3, help="of each timed command")
     parser.add_argument("--seed", type=int, default=1, help="of the generator")
     options = parser.parse_args()
-    if not set(options.parts) <= set(PARTS):
-        parser.error(f"the parts are {', '.join(PARTS)}")
+    if not set(options.parts) <= set(names):
+        parser.error(f"the parts are {', '.join(names)}")
     return options
 
 
-def main() -> int:
-    options = parse_options()
+def measure(description: str | None, parts: list[Part], amounts: Amounts) -> int:
+    by_name = {part.__name__: part for part in parts}
+    options = parse_options(description, list(by_name), amounts)
     build = options.build.resolve()
     os.environ["PATH"] = f"{build}/cmd:{build}/tests:{os.environ['PATH']}"
     os.environ["PYTHONPATH"] = f"{build}/lib/python"
@@ -209,10 +217,10 @@ def main() -> int:
         for part in options.parts:
             with tempfile.TemporaryDirectory(prefix="tracepack-bench-") as folder:
                 os.chdir(folder)
-                PARTS[part](bench)
+                by_name[part](bench)
         missed += bench.missed
     return 1 if missed else 0
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(measure(__doc__, PARTS, AMOUNTS))

@@ -76,7 +76,8 @@ class Line:
 
 def lane_addresses(rng, opcode, count):
     if opcode.startswith("SYNCS"):
-        return [rng.choice((0x400, 0x408) if "ARRIVE" in opcode else range(0x400, 0x430, 8))] * count
+        mbarriers = (0x400, 0x408) if "ARRIVE" in opcode else range(0x400, 0x430, 8)
+        return [rng.choice(mbarriers)] * count
     base = rng.choice((0x7f4a10000000, 0x200, 0xfffffffffffffff0)) + 16 * rng.randrange(4096)
     stride = rng.choice((4, 4, 0, -8, 1 << 33, None, None))
     return [(base + (rng.randrange(-10**rng.randrange(1, 12), 10**6) if stride is None

@@ -88,7 +88,8 @@ def test_error_far_into_a_file_names_its_line(refusal):
 
 def test_line_ids_must_agree_with_their_warp(refusal):
     text = Kernel(DIALECTS["D1"]).grouped()
-    assert "not those of warp 1 of block 0,0,0" in refusal(text.replace("0 0 0 1 0020", "0 0 0 2 0020"))
+    message = refusal(text.replace("0 0 0 1 0020", "0 0 0 2 0020"))
+    assert "not those of warp 1 of block 0,0,0" in message
 
 
 def test_every_cut_is_an_error_or_between_blocks(dump):
@@ -119,7 +120,7 @@ def test_bad_raw_line_and_what_salvage_keeps(refusal, dump, line, cause):
 def test_huge_claims_allocate_nothing(convert, dump, refusal):
     for text in TEXT, KERNEL.raw():
         huge = text.replace("(2,1,1)", "(4294967295,4294967295,4294967295)")
-        assert count_instructions(dump, "-", input=huge) == count_instructions(dump, "-", input=TEXT)
+        assert count_instructions(dump, "-", input=huge) == sum(map(len, KERNEL.warps().values()))
     assert "limit of 1024 warps" in refusal(KERNEL.raw().replace("(64,1,1)", "(65536,65536,1)"))
 
 
@@ -129,7 +130,8 @@ def test_huge_claims_allocate_nothing(convert, dump, refusal):
      "in/kernelslist.g: line 3: the kernel's file is missing: in/kernel-9.traceg"),
     ({"kernelslist.g": "kernel-1.traceg\nMemcpyHtoD,0x10\n"}, "line 2: expected MemcpyHtoD,"),
     ({"kernelslist.g": "\n"}, "the list is empty"),
-    ({"kernel-2.traceg": lzma.compress(TEXT.encode())[:-40]}, "kernel-2.traceg: the file is truncated"),
+    ({"kernel-2.traceg": lzma.compress(TEXT.encode())[:-40]},
+     "kernel-2.traceg: the file is truncated"),
     ({"kernel-2.traceg": "hello\n"}, "kernel-2.traceg: line 1: "),
     ({"kernel-2.traceg": TEXT.replace("\n", "\r")}, "not in CR alone"),
 ])
@@ -149,7 +151,7 @@ def test_salvage_keeps_whole_kernels_and_warps(convert, dump):
     cut = files["kernel-2.traceg"].index("warp = 2") + 100
     whole = files["kernel-1.traceg"] + files["kernel-2.traceg"][:cut - 101]
     write_files("in", {**files, "kernel-2.traceg": files["kernel-2.traceg"][:cut]})
-    ordered = archive({name: files[name] for name in sorted(files, key=lambda name: "list" not in name)})
+    ordered = archive({"kernelslist.g": files["kernelslist.g"], **files})
     Path("cut.tar").write_bytes(ordered[:ordered.index(files["kernel-2.traceg"].encode()) + cut])
     for source, kept in ("in", whole), ("cut.tar", files["kernel-1.traceg"]):
         convert(source, "-o", "a.tpk", "-f", status=1)

@@ -98,7 +98,8 @@ def test_several_applications_are_listed_and_can_be_picked(convert, exported, as
     other = application(1, length=4)
     files = {**inside("suite/bfs/traces", APPLICATION), **inside("suite/bfs2/traces", other),
              **inside("suite/nn", {**context("0xa1", 1), **context("0xb2", 2)})}
-    source = write_files(".", {"in": archive(files)}) / "in" if as_archive else write_files("in", files)
+    source = Path("in")
+    write_files(".", {"in": archive(files)} if as_archive else inside("in", files))
     message = convert(source, "-o", "a.tpk", status=1).stderr
     assert "--app" in message and message.split()[-4:] == [
         "suite/bfs/traces/kernelslist.g", "suite/bfs2/traces/kernelslist.g",
@@ -193,7 +194,8 @@ def test_export_replaces_only_with_force_and_only_its_own(convert):
 
 
 def test_kernel_listed_twice_is_written_once(convert, exported):
-    files = {"kernel-1.traceg": Kernel(length=400).grouped(), "kernelslist.g": "kernel-1.traceg\n" * 3}
+    files = {"kernel-1.traceg": Kernel(length=400).grouped(),
+             "kernelslist.g": "kernel-1.traceg\n" * 3}
     convert(write_files("in", files), "-o", "a.tpk")
     assert exported("in") == exported("a.tpk") == files
 
@@ -210,7 +212,8 @@ def test_listed_paths_stay_inside_the_export(exported):
 @pytest.mark.parametrize("name", ["..", "/", "kernel/../../x", "kernel\\nx", "kernel$(x)",
                                   "kernel" + "x" * 300])
 def test_unusable_file_names_are_replaced(exported, name):
-    files = exported("-", input=stream(f'kernel {{id: 7 name: "k" grid {{}} block {{}} file_name: "{name}"}}'))
+    kernel = f'kernel {{id: 7 name: "k" grid {{}} block {{}} file_name: "{name}"}}'
+    files = exported("-", input=stream(kernel))
     assert sorted(files) == ["kernel-7.traceg", "kernelslist.g"]
 
 

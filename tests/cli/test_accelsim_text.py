@@ -72,7 +72,7 @@ def test_raw_kernel_larger_than_memory(convert, dialect):
 
 
 @pytest.mark.parametrize("mebibytes", [48, 128])
-def test_raw_kernel_stays_under_the_memory_limit_on_many_threads(generate, convert, sanitized, mebibytes):
+def test_memory_limit_holds_on_many_threads(generate, convert, sanitized, mebibytes):
     if sanitized:
         pytest.skip("a sanitizer distorts memory use")
     command = [generate.path, "-o", "-", "--to", "raw", "--shape", "irregular", "--size", "120M"]
@@ -130,12 +130,14 @@ def test_other_spacing_and_unpadded_numbers(text_of):
 
 
 def test_unknown_header_lines_and_opcodes_are_kept(text_of):
-    text = (Kernel().grouped().replace("-shmem =", "-cluster dim = (2,1,1) \n-flag\n# note\n-shmem =")
+    text = (Kernel().grouped()
+            .replace("-shmem =", "-cluster dim = (2,1,1) \n-flag\n# note\n-shmem =")
             .replace("FADD", "NEW_OP.4x4").replace(" BRA 0 0 ", " BRA 1 UP3 0 "))
     assert text_of(text) == text
 
 
-@pytest.mark.parametrize("end", ["x", "12 ", " two  spaces ", "Val 1 2a ", "NoVal ?", "a     ", "é"])
+@pytest.mark.parametrize("end", ["x", "12 ", " two  spaces ", "Val 1 2a ", "NoVal ?", "a     ",
+                                 "é"])
 def test_unknown_text_at_the_end_of_a_line_is_kept(text_of, end):
     lines = Kernel(length=100).grouped().split("\n")
     text = "\n".join(line + end * (" R" in line and line.count("R") == 1 and number % 3 == 0)
@@ -176,7 +178,8 @@ def test_gap_of_a_development_version_is_kept(text_of):
 
 def test_comments_after_the_header_are_reported(dump):
     text = Kernel().grouped()
-    result = dump("-", "--format", "text", input=text.replace("warp = 1\n", "warp = 1\n# mine\n", 1))
+    commented = text.replace("warp = 1\n", "warp = 1\n# mine\n", 1)
+    result = dump("-", "--format", "text", input=commented)
     assert result.stdout == text and "comments after the header are not kept" in result.stderr
 
 
@@ -188,13 +191,14 @@ def test_kernels_one_after_another_in_a_stream(convert, text_of):
         assert text_of(stream, "-j", threads) == "".join(kernel.grouped() for kernel in kernels)
     assert text_of(stream, "--kernel", "3") == kernels[2].grouped()
     convert("-", "--to", "accelsim", "-o", "out", input=stream)
-    assert read_files("out")["kernelslist.g"].split() == [f"kernel-{n}.traceg" for n in (1, 2, 3, 4)]
+    assert read_files("out")["kernelslist.g"].split() == [f"kernel-{n}.traceg" for n in range(1, 5)]
 
 
 def test_threads_do_not_change_the_output(convert):
-    write_files("in", {**application(30, length=3), "kernel-7.traceg": Kernel(length=3000).grouped(),
+    write_files("in", {**application(30, length=3),
+                       "kernel-7.traceg": Kernel(length=3000).grouped(),
                        "kernel-9.traceg": Kernel(H6, length=900).raw()})
-    outputs = {convert("in", "-j", threads, "-o", "-", binary=True).stdout for threads in (1, 2, 16)}
+    outputs = {convert("in", "-j", n, "-o", "-", binary=True).stdout for n in (1, 2, 16)}
     assert len(outputs) == 1
 
 

@@ -1,83 +1,16 @@
 #include "formats/accelsim/header.h"
 
-#include "util/digits.h"
+#include "formats/accelsim/header_keys.h"
 #include "util/error.h"
 #include "util/hash.h"
 #include <stdlib.h>
 
-#define IDS_COMMENT "threadblock_x threadblock_y threadblock_z warpid_tb "
-#define BODY_COMMENT                                                                      \
-    "PC mask dest_num [reg_dests] opcode src_num [reg_srcs] mem_width [adrrescompress?] " \
-    "[mem_addresses]"
-#define LINE_COMMENT "[line_num] " BODY_COMMENT
-
-enum {
-    COMMENT_ONE_IMMEDIATE,
-    COMMENT_NO_IMMEDIATE,
-    COMMENT_WITH_IDS,
-    COMMENT_TWO_IMMEDIATES,
-    COMMENT_WITH_VALUES,
-    COMMENT_OLDEST
-};
-
-/* The tracer's format comments. Their numbers are stored in .tpk files. */
-static const char *const comments[] = {
-    [COMMENT_ONE_IMMEDIATE] = LINE_COMMENT " immediate",
-    [COMMENT_NO_IMMEDIATE] = LINE_COMMENT,
-    [COMMENT_WITH_IDS] = IDS_COMMENT BODY_COMMENT,
-    [COMMENT_TWO_IMMEDIATES] = LINE_COMMENT " immediate1 immediate2",
-    [COMMENT_WITH_VALUES] =
-        LINE_COMMENT " immediate1 immediate2 Val|NoVal [dest_val_num] [dest_val] ... "
-                     "[src_val1_num] [src_val1] ... [...] [src_valX_num] [src_valX] ...",
-    [COMMENT_OLDEST] =
-        IDS_COMMENT "PC mask dest_num reg_dests opcode src_num reg_srcs mem_width mem_addresses",
-};
-
-static const char comment_key[] = "#traces format";
-static const char verbatim_key[] = "#"; /* its value is a whole line */
-
-typedef enum field_kind {
-    FIELD_NAME,
-    FIELD_NUMBER,
-    FIELD_SMALL_NUMBER,
-    FIELD_STREAM,
-    FIELD_DIM3,
-    FIELD_ADDRESS,
-    /* These stay text. */
-    FIELD_TEXT,
-    FIELD_VERSION,
-    FIELD_LINEINFO
-} field_kind;
-
-typedef struct header_key {
-    const char *key;
-    field_kind kind;
-    size_t offset;       /* in tpk_kernel */
-    const char *assumed; /* for a kernel that came without a header */
-} header_key;
-
-enum { KEY_GRID = 2, KEY_BLOCK = 3, FIRST_WITH_IMMEDIATE = 5 };
-
-static const header_key keys[] = {
-    {"kernel name", FIELD_NAME, 0, NULL},
-    {"kernel id", FIELD_NUMBER, offsetof(tpk_kernel, id), NULL},
-    [KEY_GRID] = {"grid dim", FIELD_DIM3, offsetof(tpk_kernel, grid), NULL},
-    [KEY_BLOCK] = {"block dim", FIELD_DIM3, offsetof(tpk_kernel, block), NULL},
-    {"shmem", FIELD_SMALL_NUMBER, offsetof(tpk_kernel, shared_bytes), NULL},
-    {"nregs", FIELD_SMALL_NUMBER, offsetof(tpk_kernel, registers), NULL},
-    {"binary version", FIELD_SMALL_NUMBER, offsetof(tpk_kernel, sm_version), NULL},
-    {"cuda stream id", FIELD_STREAM, offsetof(tpk_kernel, stream_id), NULL},
-    {"shmem base_addr", FIELD_ADDRESS, offsetof(tpk_kernel, shared_base), NULL},
-    {"local mem base_addr", FIELD_ADDRESS, offsetof(tpk_kernel, local_base), NULL},
-    {"nvbit version", FIELD_TEXT, 0, "1.7"},
-    {"accelsim tracer version", FIELD_VERSION, 0, "5"},
-    {"enable lineinfo", FIELD_LINEINFO, 0, "0"},
-};
+enum { FIRST_WITH_IMMEDIATE = 5 };
 
 typedef struct header_parser {
     kernel_header *header;
     header_claims claims;
-    uint32_t seen; /* a bit for each of `keys` */
+    uint32_t seen; /* a bit for each known key */
     int comment;   /* a standard one; else -1 */
     bool has_comment, after_comment;
     unsigned empty_lines; /* since the last other line */
@@ -87,10 +20,10 @@ typedef struct header_parser {
 /* The known key that a line has after its dash, and where the value starts; or NULL. */
 static const header_key *find_key(const char *at, const char **value)
 {
-    for (size_t i = 0; i < TPK_COUNT_OF(keys); i++) {
-        *value = tpk_scan_text(tpk_scan_text(at, keys[i].key), "=");
+    for (size_t i = 0; i < KEY_COUNT; i++) {
+        *value = tpk_scan_text(tpk_scan_text(at, tpk_header_keys[i].key), "=");
         if (*value != NULL) {
-            return &keys[i];
+            return &tpk_header_keys[i];
         }
     }
     return NULL;
@@ -164,7 +97,7 @@ static tpk_status parse_known(header_parser *parser, const header_key *key, cons
                               const char *end, tpk_error *error)
 {
     tpk_kernel *kernel = &parser->header->kernel;
-    const uint32_t bit = 1U << (key - keys);
+    const uint32_t bit = 1U << (key - tpk_header_keys);
     if (parser->seen & bit) {
         return tpk_fail(error, TPK_ERROR_INPUT, "the header has \"%s\" twice", key->key);
     }
@@ -199,12 +132,13 @@ static void parse_comment(header_parser *parser, const char *value, const char *
     parser->claims.immediates = memmem(value, size, "immediate2", 10) != NULL ? 2
                                 : memmem(value, size, "immediate", 9) != NULL ? 1
                                                                               : 0;
-    for (size_t i = 0; i < TPK_COUNT_OF(comments); i++) {
-        if (strlen(comments[i]) == size && memcmp(comments[i], value, size) == 0) {
+    for (size_t i = 0; i < COMMENT_COUNT; i++) {
+        if (strlen(tpk_format_comments[i]) == size &&
+            memcmp(tpk_format_comments[i], value, size) == 0) {
             parser->comment = (int)i;
         }
     }
-    add_property(parser, comment_key, parser->comment < 0 ? keep(parser, value, end) : NULL);
+    add_property(parser, COMMENT_KEY, parser->comment < 0 ? keep(parser, value, end) : NULL);
 }
 
 static void parse_unknown(header_parser *parser, const char *at, const char *end)
@@ -213,7 +147,7 @@ static void parse_unknown(header_parser *parser, const char *at, const char *end
     if (equals != NULL && equals > at + 1 && at[1] != '#') {
         add_property(parser, keep(parser, at + 1, equals), keep(parser, equals + 3, end));
     } else {
-        add_property(parser, verbatim_key, keep(parser, at, end));
+        add_property(parser, VERBATIM_KEY, keep(parser, at, end));
     }
 }
 
@@ -256,7 +190,7 @@ static void assume_comment(header_parser *parser)
                       : grammar->most_immediates == 1 ? COMMENT_ONE_IMMEDIATE
                       : grammar->surplus              ? COMMENT_WITH_IDS
                                                       : COMMENT_NO_IMMEDIATE;
-    add_property(parser, comment_key, NULL);
+    add_property(parser, COMMENT_KEY, NULL);
 }
 
 static bool starts_with_text(const char *at, const char *text)
@@ -297,7 +231,7 @@ static tpk_status complete(header_parser *parser, const char *body, const char *
     for (unsigned i = KEY_GRID; i <= KEY_BLOCK; i++) {
         if ((parser->seen & 1U << i) == 0) {
             return tpk_fail(error, TPK_ERROR_INPUT, "the header ends without a \"-%s\" line",
-                            keys[i].key);
+                            tpk_header_keys[i].key);
         }
     }
     if (body == end &&
@@ -356,106 +290,4 @@ void tpk_header_free(kernel_header *header)
         tpk_arena_free(&header->strings);
         free(header);
     }
-}
-
-static void put_text(tpk_buffer *text, const char *part)
-{
-    tpk_put_bytes(text, part, part != NULL ? strlen(part) : 0);
-}
-
-static void print_field(tpk_buffer *text, const header_key *key, const tpk_kernel *kernel)
-{
-    const void *field = (const char *)kernel + key->offset;
-    char value[4 * TPK_DIGITS_ROOM];
-    char *at = value;
-    if (key->kind == FIELD_NAME || key->kind >= FIELD_TEXT) {
-        put_text(text, key->kind == FIELD_NAME ? kernel->name : key->assumed);
-    } else if (key->kind == FIELD_DIM3) {
-        *at = '(';
-        at = stpcpy(tpk_print_dim3(at + 1, *(const tpk_dim3 *)field), ")");
-    } else if (key->kind == FIELD_SMALL_NUMBER) {
-        at = tpk_print_decimal(at, tpk_load32(field));
-    } else if (key->kind == FIELD_ADDRESS) {
-        at = tpk_print_hex(stpcpy(at, "0x"), tpk_load64(field), 16);
-    } else if (key->kind == FIELD_STREAM && (kernel->layout & LAYOUT_SIGNED_STREAM)) {
-        at = tpk_print_signed(at, (int64_t)tpk_load64(field));
-    } else {
-        at = tpk_print_decimal(at, tpk_load64(field));
-    }
-    tpk_put_bytes(text, value, (size_t)(at - value));
-}
-
-static const header_key *key_named(const char *name)
-{
-    for (size_t i = 0; i < TPK_COUNT_OF(keys); i++) {
-        if (strcmp(keys[i].key, name) == 0) {
-            return &keys[i];
-        }
-    }
-    return NULL;
-}
-
-static void print_property(tpk_buffer *text, const tpk_kernel *kernel, tpk_property property)
-{
-    const bool is_comment = strcmp(property.key, comment_key) == 0;
-    if (strcmp(property.key, verbatim_key) != 0) {
-        put_text(text, is_comment ? "\n" : "-");
-        put_text(text, property.key);
-        put_text(text, " = ");
-    }
-    const header_key *key = property.value == NULL ? key_named(property.key) : NULL;
-    const size_t comment = (kernel->layout & LAYOUT_COMMENT_MASK) >> LAYOUT_COMMENT_SHIFT;
-    if (key != NULL) {
-        print_field(text, key, kernel);
-    } else if (is_comment && property.value == NULL) {
-        put_text(text, comments[comment < TPK_COUNT_OF(comments) ? comment : 0]);
-    } else {
-        put_text(text, property.value);
-    }
-    tpk_put_byte(text, '\n');
-}
-
-static bool has_property(const tpk_kernel *kernel, const char *key)
-{
-    for (size_t i = 0; i < kernel->property_count; i++) {
-        if (strcmp(kernel->properties[i].key, key) == 0) {
-            return true;
-        }
-    }
-    return false;
-}
-
-void tpk_header_print(tpk_buffer *text, const tpk_kernel *kernel, bool grouped)
-{
-    const bool from_elsewhere = !has_property(kernel, keys[KEY_GRID].key);
-    for (size_t i = 0; from_elsewhere && i < TPK_COUNT_OF(keys); i++) {
-        if (!has_property(kernel, keys[i].key)) {
-            print_property(text, kernel, (tpk_property){keys[i].key, NULL});
-        }
-    }
-    for (size_t i = 0; i < kernel->property_count; i++) {
-        print_property(text, kernel, kernel->properties[i]);
-    }
-    if (!has_property(kernel, comment_key)) {
-        print_property(text, kernel, (tpk_property){comment_key, NULL});
-    }
-    put_text(text, grouped && (kernel->layout & LAYOUT_SHORT_GAP) == 0 ? "\n\n" : "\n");
-}
-
-void tpk_header_set_grid(tpk_buffer *text, tpk_dim3 grid)
-{
-    static const char start[] = "-grid dim = ";
-    const tpk_kernel kernel = {.grid = grid};
-    tpk_buffer changed = {.failed = text->failed};
-    const char *end = (const char *)text->data + text->size;
-    for (const char *at = (const char *)text->data; at < end && !changed.failed;
-         at = next_line(at, end)) {
-        if ((size_t)(end - at) >= sizeof start && starts_with_text(at, start)) {
-            print_property(&changed, &kernel, (tpk_property){keys[KEY_GRID].key, NULL});
-        } else {
-            tpk_put_bytes(&changed, at, (size_t)(next_line(at, end) - at));
-        }
-    }
-    tpk_buffer_free(text);
-    *text = changed;
 }

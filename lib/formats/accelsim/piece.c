@@ -18,23 +18,6 @@ typedef struct piece_parser {
     const tpk_gpu_extra *core;
 } piece_parser;
 
-static const struct {
-    const char *start;
-    mark_kind kind;
-    uint64_t limit; /* of its number; 0 if it has three or none */
-    const char *expected;
-} structure_lines[] = {
-    {"warp =", MARK_WARP, MAX_WARPS_PER_BLOCK - 1, "a warp number below 1024"},
-    {"insts =", MARK_COUNT, INT64_MAX, "an instruction count"},
-    {"#BEGIN_TB", MARK_BEGIN, 0, NULL},
-    {"#END_TB", MARK_END, 0, NULL},
-    {"thread block =", MARK_BLOCK, 0, "a block id like 1,0,0"},
-    {"cluster id =", MARK_CLUSTER_ID, 0, "a cluster id like 1,0,0"},
-    {"cluster cta =", MARK_CLUSTER_CTA, 0, "a block id like 1,0,0"},
-    {"cluster rank =", MARK_CLUSTER_RANK, UINT32_MAX, "a rank"},
-    {"skipped =", MARK_DROPPED, INT64_MAX, "an instruction count"},
-};
-
 uint32_t tpk_mbarrier_of(const tpk_gpu_inst *inst)
 {
     return inst->op->flags & TPK_OP_TMA ? inst->extra->tma.mbarrier : (uint32_t)inst->base;
@@ -291,31 +274,12 @@ static void add_insts(text_piece *piece, size_t count)
 
 static const char *parse_structure(piece_parser *parser, const char *at)
 {
-    const size_t kinds = TPK_COUNT_OF(structure_lines) - !parser->fields.grammar->regrouped;
-    for (size_t i = 0; i < kinds; i++) {
-        const char *start = structure_lines[i].start;
-        const char *value = (*at | 0x20) == *start ? tpk_scan_text(at, start) : NULL;
-        if (value == NULL) {
-            continue;
-        }
-        text_mark mark = {.kind = structure_lines[i].kind};
-        const char *expected = structure_lines[i].expected;
-        const uint64_t limit = structure_lines[i].limit;
-        const char *after = limit > 0          ? scan_number(value, limit, &mark.number)
-                            : expected != NULL ? tpk_scan_dim3(value, &mark.id)
-                                               : value;
-        if (after == NULL || *after != '\n') {
-            return after == NULL ? tpk_line_reject(&parser->fields, value, expected)
-                                 : tpk_line_reject(&parser->fields, after, "the end of the line");
-        }
+    text_mark mark;
+    at = tpk_parse_mark(&parser->fields, at, &mark);
+    if (at != NULL) {
         add_mark(parser->piece, mark);
-        return after + 1;
     }
-    if (*at != '#') {
-        return tpk_line_reject(&parser->fields, at, "an instruction, a warp or a block");
-    }
-    add_mark(parser->piece, (text_mark){.kind = MARK_COMMENT});
-    return next_line(at, parser->fields.end);
+    return at;
 }
 
 static bool starts_instruction(const char *at)

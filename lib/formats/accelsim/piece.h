@@ -3,29 +3,8 @@
 #define TPK_ACCELSIM_PIECE_H
 
 #include "formats/accelsim/header.h"
+#include "formats/accelsim/marks.h"
 #include "formats/accelsim/shapes.h"
-
-typedef enum mark_kind {
-    MARK_INSTS, /* `number` instruction lines in a row */
-    MARK_IDS,   /* the lines from here on start with the block `id` and the warp `number` */
-    MARK_BEGIN,
-    MARK_END,
-    MARK_BLOCK,
-    MARK_CLUSTER_ID,
-    MARK_CLUSTER_CTA,
-    MARK_CLUSTER_RANK,
-    MARK_WARP,
-    MARK_COUNT,
-    MARK_DROPPED, /* only in text that was grouped here */
-    MARK_COMMENT
-} mark_kind;
-
-typedef struct text_mark {
-    mark_kind kind;
-    uint32_t line; /* lines before it in the piece */
-    tpk_dim3 id;
-    uint64_t number;
-} text_mark;
 
 /* An instruction line of a raw trace. Places count from the start of the piece's text. */
 typedef struct raw_line {

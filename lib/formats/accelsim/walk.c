@@ -236,7 +236,7 @@ static tpk_status step(kernel_walk *walk, tpk_record *records, size_t *count, tp
 
 tpk_status tpk_walk_next(kernel_walk *walk, tpk_record *records, size_t *count, tpk_error *error)
 {
-    tpk_record record;
+    tpk_record record = {0};
     do {
         TPK_TRY(step(walk, &record, count, error));
     } while (walk->skipped != 0 && record.type > walk->skipped);
