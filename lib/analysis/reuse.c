@@ -15,7 +15,7 @@ enum {
     FAN = 1 << FAN_BITS,
     MAX_LEVELS = 7,
     LEAST_SLOTS = 1 << 14,
-    SLOTS_PER_LINE = 8,
+    SLOTS_PER_LINE = 12,
     MAX_LINES = 1 << 28
 };
 
@@ -31,7 +31,8 @@ typedef struct reuse_state {
     tpk_walk walk;
     tpk_op_classes classes;
     const tpk_kernel *kernel;
-    tpk_map slot_of_line; /* from 1 */
+    tpk_map slots_of_pair; /* of two neighbouring lines, in 32 bits each; slots count from 1 */
+    uint64_t line_count;
     hole_counter holes;
     uint64_t newest; /* the last slot taken */
     tpk_buffer counts;
@@ -71,9 +72,9 @@ TPK_INLINE uint64_t holes_after(const hole_counter *holes, uint64_t slot)
 
 TPK_INLINE void add_hole(hole_counter *holes, uint64_t slot)
 {
-    typedef int32_t siblings __attribute__((vector_size(4 * FAN), aligned(4), may_alias));
-    static const int32_t ones_then_zeros[2 * FAN] = {1, 1, 1, 1, 1, 1, 1, 1,
-                                                     1, 1, 1, 1, 1, 1, 1, 1};
+    typedef uint32_t siblings __attribute__((vector_size(4 * FAN), aligned(4), may_alias));
+    static const uint32_t ones_then_zeros[2 * FAN] = {1, 1, 1, 1, 1, 1, 1, 1,
+                                                      1, 1, 1, 1, 1, 1, 1, 1};
     holes->words[slot / 64] |= UINT64_C(1) << slot % 64;
     uint64_t node = slot / 64;
     for (unsigned level = 0; level < holes->level_count; level++, node >>= FAN_BITS) {
@@ -87,51 +88,74 @@ TPK_INLINE uint64_t distance_from(const reuse_state *state, uint64_t slot)
     return state->newest - slot - holes_after(&state->holes, slot);
 }
 
-TPK_CLONED static bool renumber(reuse_state *state)
+TPK_INLINE uint64_t without_holes(const reuse_state *state, uint32_t slot)
 {
-    const tpk_map *map = &state->slot_of_line;
-    for (size_t i = 0; i < map->capacity; i++) {
-        const uint64_t slot = map->entries[i].value;
-        map->entries[i].value = slot != 0 ? map->count - distance_from(state, slot) : 0;
-    }
-    state->newest = map->count;
-    return reset_holes(&state->holes, LEAST_SLOTS + (SLOTS_PER_LINE - 1) * map->count);
+    return slot != 0 ? state->line_count - distance_from(state, slot) : 0;
 }
 
-/* Replaces the queued lines by their distances, leaving out first accesses. */
-TPK_CLONED static bool measure_queue(reuse_state *state)
+TPK_CLONED static bool renumber(reuse_state *state)
 {
-    tpk_map *map = &state->slot_of_line;
-    size_t measured = 0;
+    const tpk_map *map = &state->slots_of_pair;
+    for (size_t i = 0; i < map->capacity; i++) {
+        const uint64_t slots = map->entries[i].value;
+        if (slots != 0) {
+            map->entries[i].value = without_holes(state, (uint32_t)(slots >> 32)) << 32 |
+                                    without_holes(state, (uint32_t)slots);
+        }
+    }
+    state->newest = state->line_count;
+    return reset_holes(&state->holes, LEAST_SLOTS + SLOTS_PER_LINE * state->line_count);
+}
+
+/* Gives each queued line the next slot, and replaces it by its last one, or by 0. */
+static bool exchange_slots(reuse_state *state)
+{
+    tpk_map *map = &state->slots_of_pair;
     for (size_t i = 0; i < state->queued; i++) {
-        const uint64_t line = state->queue[i];
+        const uint64_t pair = state->queue[i] / 2;
+        const unsigned shift = state->queue[i] % 2 * 32;
+        const uint64_t slot = state->newest + 1 + i;
         tpk_map_entry *entry = NULL;
         if (map->capacity > 0) {
-            __builtin_prefetch(&map->entries[tpk_map_home(map, state->queue[i + LOOKAHEAD])]);
-            entry = tpk_map_probe(map, line);
+            __builtin_prefetch(&map->entries[tpk_map_home(map, state->queue[i + LOOKAHEAD] / 2)]);
+            entry = tpk_map_probe(map, pair);
         }
+        state->queue[i] = entry != NULL ? (uint32_t)(entry->value >> shift) : 0;
         if (entry != NULL && entry->value != 0) {
-            state->queue[measured++] = distance_from(state, entry->value);
-            add_hole(&state->holes, entry->value);
-            entry->value = ++state->newest;
-        } else if (!tpk_map_put(map, line, ++state->newest)) {
+            entry->value += (slot - state->queue[i]) << shift;
+        } else if (!tpk_map_put(map, pair, slot << shift)) {
             return false;
         }
     }
-    state->queued = measured;
     return true;
+}
+
+/* Replaces the queued slots by their distances, leaving out first accesses. */
+TPK_CLONED static void measure_queue(reuse_state *state)
+{
+    size_t measured = 0;
+    for (size_t i = 0; i < state->queued; i++, state->newest++) {
+        const uint64_t slot = state->queue[i];
+        if (slot != 0) {
+            state->queue[measured++] = distance_from(state, slot);
+            add_hole(&state->holes, slot);
+        }
+    }
+    state->line_count += state->queued - measured;
+    state->queued = measured;
 }
 
 static tpk_status drain_queue(reuse_state *state, tpk_error *error)
 {
-    if (state->slot_of_line.count > MAX_LINES) {
+    if (state->line_count > MAX_LINES) {
         return tpk_fail(error, TPK_ERROR_UNSUPPORTED,
                         "the trace touches more than %d lines; use a larger line size", MAX_LINES);
     }
     if ((state->newest + QUEUE_SIZE >= state->holes.slot_count && !renumber(state)) ||
-        !measure_queue(state)) {
+        !exchange_slots(state)) {
         return tpk_fail_memory(error);
     }
+    measure_queue(state);
     uint64_t greatest = 0;
     for (size_t i = 0; i < state->queued; i++) {
         greatest = state->queue[i] > greatest ? state->queue[i] : greatest;
@@ -237,11 +261,11 @@ static tpk_status finish(reuse_state *state, tpk_reuse_report **report, tpk_erro
     }
     uint64_t *counts = (uint64_t *)state->counts.data;
     counts[0] += state->repeats;
-    const bool has_reuse = state->accesses > state->slot_of_line.count;
+    const bool has_reuse = state->accesses > state->line_count;
     **report =
         (tpk_reuse_report){.line_size = state->walk.options.line_size,
                            .accesses = state->accesses,
-                           .lines = state->slot_of_line.count,
+                           .lines = state->line_count,
                            .counts = counts,
                            .distance_count = has_reuse ? state->counts.size / sizeof *counts : 0};
     state->counts = (tpk_buffer){0};
@@ -258,7 +282,7 @@ tpk_status tpk_analyze_reuse(tpk_reader *reader, const tpk_analysis_options *opt
         status = finish(&state, report, error);
     }
     tpk_op_classes_free(&state.classes);
-    tpk_map_free(&state.slot_of_line);
+    tpk_map_free(&state.slots_of_pair);
     tpk_buffer_free(&state.counts);
     free(state.holes.words);
     return status;

@@ -1,5 +1,6 @@
 #include "analysis/walk.h"
 
+#include "util/bits.h"
 #include <inttypes.h>
 #include <string.h>
 
@@ -77,8 +78,8 @@ tpk_status tpk_walk_trace(tpk_walk *walk, tpk_reader *reader, const tpk_analysis
 }
 
 /* An access of no stated size touches its first byte. */
-static tpk_status visit_sized(tpk_walk *walk, tpk_plain_access access, uint32_t size,
-                              tpk_access_visitor *visit, tpk_error *error)
+TPK_INLINE tpk_status visit_sized(tpk_walk *walk, tpk_plain_access access, uint32_t size,
+                                  tpk_access_visitor *visit, tpk_error *error)
 {
     if (size > MAX_ACCESS_SIZE) {
         return tpk_fail(error, TPK_ERROR_UNSUPPORTED,

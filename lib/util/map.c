@@ -2,14 +2,30 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
-enum { FIRST_CAPACITY = 64 };
+enum { FIRST_CAPACITY = 64, HUGE_PAGE = 2 << 20 };
+
+/* A large table is probed all over, and would miss the TLB each time on small pages. */
+static tpk_map_entry *allocate(size_t capacity)
+{
+    const size_t size = capacity * sizeof(tpk_map_entry);
+    if (size < HUGE_PAGE) {
+        return calloc(capacity, sizeof(tpk_map_entry));
+    }
+    tpk_map_entry *entries = aligned_alloc(HUGE_PAGE, size);
+    if (entries != NULL) {
+        (void)madvise(entries, size, MADV_HUGEPAGE);
+        memset(entries, 0, size);
+    }
+    return entries;
+}
 
 static bool grow(tpk_map *map)
 {
     tpk_map larger = {.capacity = map->capacity > 0 ? 2 * map->capacity : FIRST_CAPACITY,
                       .count = map->count};
-    larger.entries = calloc(larger.capacity, sizeof *larger.entries);
+    larger.entries = allocate(larger.capacity);
     if (larger.entries == NULL) {
         return false;
     }
