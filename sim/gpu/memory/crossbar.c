@@ -101,7 +101,7 @@ TPK_INLINE void transfer(gpu_crossbar *crossbar, calendar *asks, uint32_t input)
     book(asks, state, input, state->front_at | empty);
 }
 
-TPK_CLONED static void run(gpu_crossbar *shared, uint64_t start, uint64_t end)
+TPK_CLONED static void run_crossbar(gpu_crossbar *shared, uint64_t start, uint64_t end)
 {
     gpu_crossbar crossbar = *shared;
     calendar asks;
@@ -121,5 +121,5 @@ TPK_CLONED static void run(gpu_crossbar *shared, uint64_t start, uint64_t end)
 
 void gpu_crossbar_run(gpu_crossbar *crossbar, uint64_t start, uint64_t end)
 {
-    run(crossbar, start, end);
+    run_crossbar(crossbar, start, end);
 }

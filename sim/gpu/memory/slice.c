@@ -284,7 +284,7 @@ static void rewind_if_empty(gpu_transfer_ring *ring)
     }
 }
 
-TPK_CLONED static void run(gpu_memory *memory, gpu_slice *slice, uint64_t start, uint64_t end)
+TPK_CLONED static void run_slice(gpu_memory *memory, gpu_slice *slice, uint64_t start, uint64_t end)
 {
     admit(memory, slice, start);
     slice->gate.count = slice->gate.passed = 0;
@@ -306,7 +306,7 @@ TPK_CLONED static void run(gpu_memory *memory, gpu_slice *slice, uint64_t start,
 
 void gpu_slice_run(gpu_memory *memory, gpu_slice *slice, uint64_t start, uint64_t end)
 {
-    run(memory, slice, start, end);
+    run_slice(memory, slice, start, end);
 }
 
 void gpu_slice_copy(gpu_memory *memory, gpu_slice *slice, uint64_t address, uint8_t sectors)

@@ -255,7 +255,7 @@ TPK_INLINE void run_core(gpu_sm *sm, uint64_t end)
     sm->now = stop_at(sm, end);
 }
 
-TPK_CLONED static void run(gpu_sm *sm, uint64_t end)
+TPK_CLONED static void run_sm(gpu_sm *sm, uint64_t end)
 {
     if (sm->memory_unit.head != sm->memory_unit.collected) {
         gpu_memory_unit_run(sm); /* the crossbar may have made room */
@@ -280,5 +280,5 @@ TPK_CLONED static void run(gpu_sm *sm, uint64_t end)
 
 void gpu_sm_run(gpu_sm *sm, uint64_t end)
 {
-    run(sm, end);
+    run_sm(sm, end);
 }

@@ -263,7 +263,7 @@ uint64_t gpu_l1_next_event(const gpu_sm *sm)
     return min64(next_reply(&sm->l1), next_lookup(sm, 0) >> BANK_BITS);
 }
 
-TPK_CLONED static void run(gpu_sm *sm, uint64_t end, uint64_t window_end)
+TPK_CLONED static void run_l1(gpu_sm *sm, uint64_t end, uint64_t window_end)
 {
     for (uint64_t now = sm->now;;) {
         const uint64_t lookup = next_lookup(sm, now);
@@ -282,5 +282,5 @@ TPK_CLONED static void run(gpu_sm *sm, uint64_t end, uint64_t window_end)
 
 void gpu_l1_run(gpu_sm *sm, uint64_t end, uint64_t window_end)
 {
-    run(sm, end, window_end);
+    run_l1(sm, end, window_end);
 }
