@@ -117,13 +117,17 @@ static tpk_memory_row sum_rows(const tpk_memory_report *report)
 static void put_pretty(analysis_job *job, const tpk_memory_report *report)
 {
     const tpk_memory_row sum = sum_rows(report);
-    tpk_put_format(&job->text, "%s requests, %s sectors of %d B where %s would do",
-                   cli_count(sum.requests).text, cli_count(sum.sectors).text, TPK_SECTOR_SIZE,
-                   cli_count(sum.least_sectors).text);
-    if (report->has_warps) {
-        tpk_put_format(&job->text, ", %s bank conflicts", cli_count(sum.bank_conflicts).text);
+    uint64_t shared = 0;
+    for (size_t i = 0; i < report->row_count; i++) {
+        shared += is_shared(&report->rows[i]) ? report->rows[i].requests : 0;
     }
-    tpk_put_byte(&job->text, '\n');
+    tpk_put_format(&job->text, "%s requests for %s sectors of %d B, where %s would do\n",
+                   cli_count(sum.requests - shared).text, cli_count(sum.sectors).text,
+                   TPK_SECTOR_SIZE, cli_count(sum.least_sectors).text);
+    if (shared > 0) {
+        tpk_put_format(&job->text, "%s requests to shared memory, with %s bank conflicts\n",
+                       cli_count(shared).text, cli_count(sum.bank_conflicts).text);
+    }
     if (report->row_count > 0) {
         put_footprint(job, report);
         put_instructions(job, report);

@@ -10,6 +10,7 @@
 enum {
     SHARED_BANKS = 32,
     BANK_SIZE = 4,
+    MATRIX_ROW_SIZE = 16,
     SECTORS_PER_CYCLE = SHARED_BANKS * BANK_SIZE / TPK_SECTOR_SIZE,
     LOCAL_WORD_STRIDE = 4 * TPK_WARP_SIZE
 };
@@ -154,10 +155,18 @@ static bool count_sectors(memory_state *state, site *place, const tpk_gpu_inst *
              tpk_touch_sectors(&state->written, shift, sectors, count)));
 }
 
+/* Each lane then names a whole row, although the opcode gives the width of one element. */
+static bool moves_matrix(const tpk_gpu_op *op)
+{
+    return strncmp(op->opcode, "LDSM", 4) == 0 || strncmp(op->opcode, "STSM", 4) == 0;
+}
+
 /* Lanes wider than a bank need several cycles even without a conflict. */
-static void count_conflicts(tpk_memory_row *row, const tpk_gpu_inst *inst, uint32_t width)
+static void count_conflicts(tpk_memory_row *row, const tpk_gpu_inst *inst,
+                            const tpk_op_class *op_class)
 {
     const unsigned cycles = tpk_shared_cycles(inst, SHARED_BANKS);
+    const uint32_t width = cycles > 1 && moves_matrix(inst->op) ? MATRIX_ROW_SIZE : op_class->width;
     unsigned least = 1;
     if (cycles > 1 && width > BANK_SIZE) {
         const tpk_op_class load = {.flags = TPK_CLASS_KEEPS_NULL, .width = width};
@@ -226,7 +235,7 @@ static tpk_status visit_inst(memory_state *state, const tpk_gpu_inst *inst, tpk_
         return tpk_fail_memory(error);
     }
     if (space == TPK_SPACE_SHARED) {
-        count_conflicts(&place->row, inst, entry->op_class.width);
+        count_conflicts(&place->row, inst, &entry->op_class);
         return TPK_OK;
     }
     return count_sectors(state, place, inst, &entry->op_class, space) ? TPK_OK

@@ -5,7 +5,6 @@ Times are CPU time on one thread, the best of several runs. The exit status is 1
 missed.
 """
 import argparse
-import json
 import os
 import sys
 import tempfile
@@ -70,7 +69,7 @@ class AnalysisBench(Bench):
     def reuse(self, source: object) -> None:
         taken = self.best("tpk-analyze", "reuse", source, "-j", 1, "--format", "csv", "--table",
                           "summary", output="reuse.csv")
-        accesses = json.loads(Path("reuse.csv").read_text().split(",")[-2])
+        accesses = int(Path("reuse.csv").read_text().split(",")[-2])
         self.report(f"reuse {Path(str(source)).name}, in {taken.mebibytes:.0f} MiB",
                     accesses / taken.cpu / 1e6, "M/s", 10)
 

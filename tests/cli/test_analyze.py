@@ -153,7 +153,8 @@ def test_memory_of_gpu_kernels(report, line_size):
 
 @pytest.mark.parametrize("opcode, width, stride, cycles, conflicts", [
     ("LDS", 4, 4, 1, 0), ("LDS", 4, 0, 1, 0), ("LDS", 4, 128, 32, 31), ("LDS", 4, 132, 1, 0),
-    ("LDS.64", 8, 8, 2, 0), ("LDS.128", 16, 16, 4, 0), ("LDS.128", 16, 128, 32, 28)])
+    ("LDS.64", 8, 8, 2, 0), ("LDS.128", 16, 16, 4, 0), ("LDS.128", 16, 128, 32, 28),
+    ("LDSM.16.M88.4", 2, 16, 4, 0)])
 def test_bank_conflicts(report, opcode, width, stride, cycles, conflicts):
     kernel = Kernel(1, "shared", length=0)
     kernel.warps[0, 0].append(Inst(0, 0, 0, Op(opcode, "", width), 2**32 - 1,
