@@ -141,3 +141,9 @@ def test_other_spellings_mean_the_same(dump, spelling, text):
     pytest.param(PACKETS + "r" * 2_000_000, "line 3: the line is past the limit", id="long line")])
 def test_bad_lines_are_named(convert, text, message):
     assert message in convert("-", "-o", "out.tpk", input=text, status=1).stderr
+
+
+def test_numbers_of_every_length_print_whole(dump):
+    values = [0, 2**64 - 1, *(10**digits + step for digits in range(1, 20) for step in (-1, 0, 1))]
+    text = "".join(f"{value},r,{value},{value % 2**32},0,{value},{value}\n" for value in values)
+    assert dump("-", "--format", "text", input=text).stdout == text

@@ -77,6 +77,14 @@ def test_a_delay_starts_at_a_clock_edge(replay):
     assert replay(chain, "--freq-multiplier", "2")["simTicks"] == CYCLE + 300
 
 
+@pytest.mark.parametrize("cycle", [2**64 // CYCLE**2 - 1, 2**64 // CYCLE**2 + 1, 2**61 // CYCLE])
+def test_cycles_are_exact_late_in_a_run(sim, cycle):
+    last_tick = (cycle + 1) * CYCLE - 1
+    sim(write_trace([f"r,0,4,{last_tick}"]), "--log-accesses", "log.csv")
+    with open("log.csv") as log:
+        assert int(next(csv.DictReader(log))["cycle"]) == cycle
+
+
 def test_a_trace_without_delays_is_read_to_its_end(replay):
     stats = replay([comp(n, order=[n - 1]) for n in range(1, 1001)])
     assert (stats["simTicks"], stats["simOps"]) == (0, 1000)

@@ -116,6 +116,13 @@ def test_an_excerpt_goes_by_the_usual_names(configure, samples):
                cpu-clock=400t dram-trcd=15000t""")
 
 
+def test_an_excerpt_may_hold_only_clocks_and_dram(configure):
+    Path("config.ini").write_text("[system.clk_domain]\nclock=800\n[system.cpu_clk_domain]\n"
+                                  "clock=200\n[system.mem_ctrl.dram]\ntCL='9000'\n")
+    assert_has(configure("--gem5-config", "config.ini"),
+               "sys-clock=800t cpu-clock=200t dram-tcl=9000t")
+
+
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_a_config_ini_saved_on_windows(configure, samples, encoding):
     text = (samples / "generator.ini").read_text()
