@@ -9,16 +9,7 @@ enum {
     RARE_FLAGS = TPK_OP_EXTRA | TPK_OP_SOURCE_LINE | TPK_OP_GMMA | TPK_OP_DROPPED
 };
 
-#define HEADING(type, indent, ...)               \
-    {                                            \
-        type, indent, true, (const row_column[]) \
-        {                                        \
-            __VA_ARGS__,                         \
-            {                                    \
-                0                                \
-            }                                    \
-        }                                        \
-    }
+#define HEADING(type, indent, ...) ROW_KIND(type, indent, true, __VA_ARGS__)
 
 static const row_kind copy_kind = HEADING("copy", 0, {"address", 0, ROW_BARE, CLI_CYAN},
                                           {.name = "size"}, {.name = "trailing_text"});

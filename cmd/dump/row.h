@@ -30,6 +30,18 @@ typedef struct row_kind {
     const row_column *columns; /* ends with a zeroed one */
 } row_kind;
 
+/* A row_kind's initializer, from its columns' own. */
+#define ROW_KIND(type, indent, is_heading, ...)        \
+    {                                                  \
+        type, indent, is_heading, (const row_column[]) \
+        {                                              \
+            __VA_ARGS__,                               \
+            {                                          \
+                0                                      \
+            }                                          \
+        }                                              \
+    }
+
 typedef struct row_printer {
     tpk_buffer text;
     row_notation notation;

@@ -2,16 +2,7 @@
 
 #include "dump/filter.h"
 
-#define TABLE(type, ...)                     \
-    {                                        \
-        type, 0, false, (const row_column[]) \
-        {                                    \
-            __VA_ARGS__,                     \
-            {                                \
-                0                            \
-            }                                \
-        }                                    \
-    }
+#define TABLE(type, ...) ROW_KIND(type, 0, false, __VA_ARGS__)
 #define NUMBER(name, width)               \
     {                                     \
         name, width, ROW_RIGHT, CLI_PLAIN \
