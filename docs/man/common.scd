@@ -67,7 +67,7 @@ with xz, gzip, zstd or bzip2, and it is never changed.
 
 *-j*, *--jobs* _N_
 	Use _N_ threads. The default is the cores available. It never changes a
-	result.
+	result. With *--memory*, there is at most one thread for each 64 MiB.
 
 *--color* auto|always|never
 	With *auto*, the default, output to a terminal has colour.

@@ -42,7 +42,7 @@ Analyses a trace in any format that *tpk-convert*(1) reads.
 	Show every row, whole names, and each kernel's own mix.
 
 *--table* _NAME_
-	The table that CSV shows.
+	The table that CSV shows. JSON has them all.
 
 ## For threads
 
