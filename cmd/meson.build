@@ -10,7 +10,7 @@ libcli = static_library('cli',
 links_statically = get_option('static_commands').require(
   get_option('b_sanitize') in ['none', ''] and not get_option('fuzz'),
   error_message: 'sanitizers need shared libraries')
-archive_deps = [nanopb_dep, archive_dep, threads_dep, math_dep, dl_dep]
+archive_deps = [nanopb_dep, archive_dep, threads_dep, math_dep]
 is_static = true
 foreach name : ['lz4', 'zstd', 'csv', 'z', 'lzma', 'bz2', 'jansson']
   archive_deps += cc.find_library(name, static: true, required: links_statically)

@@ -1,2 +1,2 @@
-library_sources += files('arena.c', 'buffer.c', 'dynamic.c', 'error.c', 'function_name.c', 'hash.c',
+library_sources += files('arena.c', 'buffer.c', 'error.c', 'function_name.c', 'hash.c',
   'map.c', 'pool.c', 'record.c', 'slab.c', 'text.c')

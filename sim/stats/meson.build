@@ -25,5 +25,5 @@ hdf5_soname = cc.run('''
   }''', dependencies: [hdf5_dep, dl_dep], name: 'the name of libhdf5').stdout().strip()
 assert(hdf5_soname != '', 'cannot find the shared libhdf5')
 hdf5_args = '-DSIM_HDF5_SONAME="@0@"'.format(import('fs').name(hdf5_soname))
-sim_deps += [jansson_headers,
+sim_deps += [jansson_headers, dl_dep,
   hdf5_dep.partial_dependency(compile_args: true, includes: true).as_system()]

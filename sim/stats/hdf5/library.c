@@ -1,16 +1,27 @@
 #include "stats/hdf5/library.h"
 
-#include "util/dynamic.h"
 #include "util/error.h"
+#include <dlfcn.h>
+#include <string.h>
 
 #define SYMBOL(name) {#name, offsetof(struct hdf5_library, name)},
 
-static const tpk_symbol symbols[] = {HDF5_FUNCTIONS(SYMBOL) HDF5_IDENTIFIERS(SYMBOL)};
+static const struct {
+    const char *name;
+    size_t offset;
+} symbols[] = {HDF5_FUNCTIONS(SYMBOL) HDF5_IDENTIFIERS(SYMBOL)};
 
 tpk_status hdf5_load(struct hdf5_library *library, const char *name, tpk_error *error)
 {
-    TPK_TRY(
-        tpk_load_symbols(SIM_HDF5_SONAME, symbols, TPK_COUNT_OF(symbols), library, name, error));
+    void *handle = dlopen(SIM_HDF5_SONAME, RTLD_LAZY); /* it stays loaded */
+    for (size_t i = 0; i < TPK_COUNT_OF(symbols); i++) {
+        void *address = handle != NULL ? dlsym(handle, symbols[i].name) : NULL;
+        if (address == NULL) {
+            return tpk_fail(error, TPK_ERROR_UNSUPPORTED, "%s: this needs %s: %s", name,
+                            SIM_HDF5_SONAME, dlerror());
+        }
+        memcpy((char *)library + symbols[i].offset, &address, sizeof address);
+    }
     /* Its exit handler crashes on a file that it could not close, as on a full disk. */
     library->H5dont_atexit();
     library->H5open();
