@@ -180,8 +180,8 @@ def raw(bench: Bench) -> None:
 
 
 AMOUNTS = {
-    "--size": ("100M", "text in each form and dialect"),
-    "--raw-size": ("10G", "the large raw kernel, as grouped text; not stored"),
+    "--size": ("50M", "text in each form and dialect"),
+    "--raw-size": ("8500M", "the large raw kernel, as grouped text; not stored"),
 }
 
 if __name__ == "__main__":

@@ -122,6 +122,15 @@ def test_archive_in_any_order(exported, pack, order):
     assert exported("-", input=data) == APPLICATION
 
 
+def test_link_in_an_archive_is_named_as_a_cause(convert):
+    write_files("in", APPLICATION)
+    os.remove("in/kernel-2.traceg")
+    os.symlink("kernel-1.traceg", "in/kernel-2.traceg")
+    with tarfile.open("in.tar", "w") as tar:
+        tar.add("in")
+    assert "kernel-2.traceg (links in an archive" in convert("in.tar", status=1).stderr
+
+
 def test_archive_of_raw_and_tracez_kernels(exported):
     kernels = Kernel(H5), Kernel(H5, id=2)
     data = archive({"kernel-2.tracez": kernels[1].tracez(), "kernel-1.trace": kernels[0].raw(),

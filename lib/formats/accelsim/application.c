@@ -38,9 +38,10 @@ tpk_status tpk_application_fail_missing(const traced_application *application, s
     const list_entry *kernel = list_entry_at(&application->list, entry);
     const bool absolute = kernel->text[0] == '/';
     return tpk_fail(
-        error, TPK_ERROR_INPUT, "%s: line %" PRIu32 ": the kernel's file is missing: %s%.*s%s",
+        error, TPK_ERROR_INPUT, "%s: line %" PRIu32 ": the kernel's file is missing: %s%.*s%s%s",
         application->list_name, kernel->line, absolute ? "" : catalog->root,
-        absolute ? 0 : (int)application->folder.size, application->folder.data, kernel->text);
+        absolute ? 0 : (int)application->folder.size, application->folder.data, kernel->text,
+        catalog->is_archive ? " (links in an archive are not followed)" : "");
 }
 
 static tpk_status read_list(traced_application *application, text_feed *feed, tpk_error *error)
