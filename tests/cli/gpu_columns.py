@@ -184,9 +184,13 @@ class Warp:
         return numbers
 
     def read_values(self, register):
-        slot, count = int(register.lstrip("URP")) % 16, 32 if self.extras.byte() else 1
+        slot, form = int(register.lstrip("URP")) % 16, self.extras.varint()
+        if form == 2:
+            lanes = [sum(self.extras.byte() << 8 * k for k in range(4)) for _ in range(32)]
+            self.values[slot] = lanes[0]
+            return {"lanes": lanes}
         self.values[slot] += self.extras.distance()
-        return {"lanes": self.read_steps(self.values[slot], count)}
+        return {"lanes": self.read_steps(self.values[slot], 32 if form else 1)}
 
     def read_tma(self):
         tma = {"mbarrier": self.extras.varint(), "multicast": bool(self.extras.byte())}

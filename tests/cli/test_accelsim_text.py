@@ -1,14 +1,17 @@
 """Accel-Sim's dialects: grouped, raw and .tracez, clean and edited."""
 import json
+import lzma
 import os
+import random
 import re
+import struct
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
-from accelsim_traces import (D5, DIALECTS, H5, H6, Kernel, application, read_files, read_tracez,
-                             write_files)
+from accelsim_traces import (D5, DIALECTS, H5, H6, Kernel, Line, application, read_files,
+                             read_tracez, write_files)
 
 every_dialect = pytest.mark.parametrize("dialect", DIALECTS.values(), ids=DIALECTS)
 
@@ -46,6 +49,19 @@ def test_raw_text_exports_as_the_post_processor_writes_it(convert, dump, dialect
     result = convert("-", "-o", "a.tpk", input=kernel.raw())
     assert "interleaved" in result.stderr and "1 of 4 blocks are absent: (1,0,0)" in result.stderr
     assert dump("a.tpk", "--format", "text").stdout == kernel.grouped()
+
+
+def test_sampled_floats_pack_smaller_than_with_xz(convert, text_of):
+    rng = random.Random(1)
+    kernel = Kernel(H6, grid=(1, 1, 1), threads=32, length=0)
+    for _ in range(500):
+        floats = " ".join(struct.pack(">f", rng.gauss(0, 3)).hex() for _ in range(32))
+        body = f"0100 ffffffff 1 R24 HGMMA.64x128x16.F32 0 0 0 0 0 Val 32 {floats} "
+        kernel.lines.append(Line((0, 0, 0), 0, body))
+    text = kernel.grouped()
+    packed = convert("-", "-o", "-", input=text, binary=True).stdout
+    assert text_of(packed) == text
+    assert len(packed) < len(lzma.compress(text.encode(), preset=1))
 
 
 def test_dropped_lines_stay_in_the_packed_file(convert, dump):

@@ -56,6 +56,32 @@ static void get_steps(tpk_span *column, uint64_t *values, size_t count)
     }
 }
 
+enum value_form { ONE_VALUE, VALUE_STEPS, VALUE_WORDS };
+enum { WORDS_SIZE = TPK_WARP_SIZE * sizeof(uint32_t) };
+
+/* Steps between computed data, such as an accumulator's floats, take more room than the data. */
+static void prefer_words(tpk_buffer *column, size_t start, const uint64_t *values)
+{
+    uint32_t words[TPK_WARP_SIZE];
+    for (size_t i = 0; i < TPK_WARP_SIZE; i++) {
+        if (values[i] > UINT32_MAX) {
+            return;
+        }
+        words[i] = (uint32_t)values[i];
+    }
+    column->size = start;
+    tpk_put_byte(column, VALUE_WORDS);
+    tpk_put_bytes(column, words, sizeof words);
+}
+
+static void get_words(tpk_span *column, uint64_t *values)
+{
+    const tpk_bytes words = tpk_get_bytes(column, WORDS_SIZE);
+    for (size_t i = 0; i < TPK_WARP_SIZE; i++) {
+        values[i] = words.size == WORDS_SIZE ? tpk_load32(words.data + i * sizeof(uint32_t)) : 0;
+    }
+}
+
 static uint64_t *last_value(tpk_extra_history *last, tpk_register name)
 {
     return &last->values[name.number % REMEMBERED_VALUES];
@@ -72,9 +98,13 @@ static bool put_values(tpk_extra_history *last, const tpk_gpu_inst *inst, tpk_bu
             return false;
         }
         uint64_t *before = last_value(last, op->registers[i]);
-        tpk_put_byte(column, lanes->count != 1);
+        const size_t start = column->size;
+        tpk_put_byte(column, lanes->count != 1 ? VALUE_STEPS : ONE_VALUE);
         tpk_put_distance(column, lanes->values[0] - *before);
         put_steps(column, lanes->values, lanes->count);
+        if (column->size - start > WORDS_SIZE) {
+            prefer_words(column, start, lanes->values);
+        }
         *before = lanes->values[0];
     }
     return true;
@@ -92,13 +122,20 @@ static bool get_values(tpk_extra_history *last, const tpk_gpu_op *op, tpk_gpu_ex
     const size_t count = (size_t)op->destination_count + op->source_count;
     tpk_register_values *registers = take(arena, count * sizeof *registers, size);
     for (size_t i = 0; registers != NULL && i < count; i++) {
-        const uint32_t lanes = tpk_get_byte(column) != 0 ? TPK_WARP_SIZE : 1;
+        const uint64_t form = tpk_get_bounded(column, VALUE_WORDS);
+        const uint32_t lanes = form != ONE_VALUE ? TPK_WARP_SIZE : 1;
         uint64_t *values = take(arena, lanes * sizeof *values, size);
         if (values == NULL) {
             return false;
         }
-        values[0] = *last_value(last, op->registers[i]) += tpk_get_distance(column);
-        get_steps(column, values, lanes);
+        uint64_t *before = last_value(last, op->registers[i]);
+        if (form == VALUE_WORDS) {
+            get_words(column, values);
+        } else {
+            values[0] = *before + tpk_get_distance(column);
+            get_steps(column, values, lanes);
+        }
+        *before = values[0];
         registers[i] = (tpk_register_values){lanes, values};
     }
     extra->values = registers;
