@@ -92,7 +92,8 @@ TPK_INLINE uint64_t list_gather(tpk_page_reader *reader, uint64_t anchor, uint64
     const unsigned width = tpk_get_byte(&reader->columns[PAGE_SHAPES]);
     const unsigned count = tpk_count_lanes(mask);
     offsets[0] = 0;
-    if (!unpack_bits(reader, width & ~(unsigned)STEPS_ASCEND, count - steps, offsets + steps)) {
+    if (reader->gathers == NULL ||
+        !unpack_bits(reader, width & ~(unsigned)STEPS_ASCEND, count - steps, offsets + steps)) {
         reader->columns[PAGE_LANES].failed = true;
         return 0;
     }

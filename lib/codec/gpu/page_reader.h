@@ -32,11 +32,11 @@ typedef struct tpk_page_reader {
     tpk_span columns[PAGE_COLUMNS];
     uint64_t lane_bit; /* the next in PAGE_LANES */
     unsigned newest_track, seed_count, seeds_used;
+    uint64_t *seeds;     /* the owner's, with room for those of any of its pages */
+    tpk_gather *gathers; /* the owner's; NULL if its pages have no shapes */
     uint32_t gather_masks[GATHERS];
     uint32_t masks[RECENT_MASKS];
     tpk_track tracks[TRACKS];
-    uint64_t seeds[MAX_SEEDS];
-    tpk_gather gathers[GATHERS];
     tpk_extra_history extras;
     tpk_arena extra_storage;
 } tpk_page_reader;

@@ -1,8 +1,8 @@
 /* Reads a GPU trace. Records come from the catalog, and a chunk is read only once something in it
  * is wanted. Frames are found by walking, or by the index after the first skip. */
 #include "codec/gpu/catalog.h"
+#include "codec/gpu/cursor.h"
 #include "codec/gpu/page_cache.h"
-#include "codec/gpu/warp_reader.h"
 #include "codec/trace.h"
 #include "util/error.h"
 #include <stdlib.h>
@@ -27,7 +27,9 @@ typedef struct gpu_source {
     tpk_block block;
     tpk_warp_entry entry;
     tpk_warp_reader warp; /* has the dictionary */
-    tpk_slab cursors;
+    uint64_t seeds[MAX_SEEDS];
+    tpk_gather gathers[GATHERS];
+    tpk_slab cursors[CURSOR_SIZES];
     tpk_catalog_reader catalog;
     tpk_outline_reader outline;
     tpk_file_reader file;
@@ -333,8 +335,8 @@ static tpk_status open_warp(tpk_source *source, tpk_source **cursor, tpk_error *
 {
     gpu_source *self = (gpu_source *)source;
     skip(source, TPK_RECORD_WARP);
-    return tpk_cursor_open(cursor, &self->warp, &self->outline, &self->entry, self->chunk_offset,
-                           error);
+    return tpk_cursor_open(cursor, self->cursors, &self->warp, &self->outline, &self->entry,
+                           self->chunk_offset, error);
 }
 
 static void info(const tpk_source *source, tpk_input_info *result)
@@ -348,7 +350,8 @@ static void close_source(tpk_source *source)
     tpk_warp_reader_free(&self->warp);
     tpk_catalog_reader_free(&self->catalog);
     tpk_outline_reader_free(&self->outline);
-    tpk_slab_free(&self->cursors);
+    tpk_slab_free(&self->cursors[CURSOR_SMALL]);
+    tpk_slab_free(&self->cursors[CURSOR_LARGE]);
     tpk_file_close(&self->file);
     free(self);
 }
@@ -364,6 +367,7 @@ tpk_source *tpk_gpu_source_create(const tpk_file_reader *file, const tpk_read_op
     self->options = options;
     self->file = *file;
     self->warp.file = &self->file;
-    self->warp.cursors = &self->cursors;
+    self->warp.page.seeds = self->seeds;
+    self->warp.page.gathers = self->gathers;
     return &self->base;
 }

@@ -2,16 +2,6 @@
 
 #include "util/error.h"
 
-enum { CURSOR_BATCH = 48, CURSOR_OFFSETS = 8 * TPK_WARP_SIZE };
-
-typedef struct cursor {
-    tpk_source base;
-    tpk_warp_reader reader;
-    tpk_gpu_inst insts[CURSOR_BATCH + BATCH_SLACK];
-    tpk_detail details[CURSOR_BATCH + BATCH_SLACK];
-    uint64_t offsets[CURSOR_OFFSETS];
-} cursor;
-
 void tpk_warp_reader_begin(tpk_warp_reader *reader, const tpk_outline_reader *outline,
                            const tpk_warp_entry *entry, uint64_t chunk_offset)
 {
@@ -108,87 +98,4 @@ void tpk_warp_reader_free(tpk_warp_reader *reader)
     tpk_dictionary_share(&reader->page.dictionary, NULL);
     tpk_arena_free(&reader->page.extra_storage);
     tpk_buffer_free(&reader->storage);
-}
-
-static tpk_status next(tpk_source *source, tpk_record *records, size_t *count, tpk_error *error)
-{
-    cursor *self = (cursor *)source;
-    tpk_warp_reader *reader = &self->reader;
-    /* Among thousands of cursors, this one has left the caches. Its misses should overlap. */
-    tpk_prefetch(reader, offsetof(tpk_warp_reader, page.seeds));
-    if (reader->left == 0) {
-        return TPK_END;
-    }
-    for (size_t i = 0; i <= PAGE_DISTANCES; i++) {
-        __builtin_prefetch(reader->page.columns[i].at);
-    }
-    if (reader->page.lane_bit > 0) {
-        tpk_prefetch(reader->page.columns[PAGE_LANES].at + reader->page.lane_bit / 8,
-                     6 * TPK_CACHE_LINE);
-    }
-    tpk_prefetch(self->insts, sizeof self->insts + sizeof self->details);
-    return tpk_warp_read(reader, records, count, error);
-}
-
-static void info(const tpk_source *source, tpk_input_info *result)
-{
-    tpk_file_info(((const cursor *)source)->reader.file, result);
-}
-
-static void close_cursor(tpk_source *source)
-{
-    tpk_warp_reader_free(&((cursor *)source)->reader);
-    tpk_slab_return(((cursor *)source)->reader.cursors, source);
-}
-
-static cursor *create_cursor(const tpk_warp_reader *parent)
-{
-    static const tpk_source_calls calls = {.next = next, .info = info, .close = close_cursor};
-    cursor *self = tpk_slab_take(parent->cursors, sizeof *self);
-    if (self != NULL) {
-        self->base.calls = &calls;
-        self->reader = (tpk_warp_reader){
-            .file = parent->file,
-            .cursors = parent->cursors,
-            .page.batch = {self->insts, self->details, self->offsets, CURSOR_BATCH, CURSOR_OFFSETS},
-        };
-    }
-    return self;
-}
-
-static bool copy_page(tpk_warp_reader *reader)
-{
-    tpk_span *columns = reader->page.columns;
-    size_t total = 0;
-    for (size_t i = 0; i < PAGE_COLUMNS; i++) {
-        total += tpk_span_left(&columns[i]);
-    }
-    uint8_t *room = tpk_column_room(&reader->storage, total);
-    for (size_t i = 0; room != NULL && i < PAGE_COLUMNS; i++) {
-        const size_t size = tpk_span_left(&columns[i]);
-        if (size > 0) {
-            memcpy(room, columns[i].at, size);
-        }
-        columns[i] = (tpk_span){.at = room, .end = room + size};
-        room += size;
-    }
-    return room != NULL;
-}
-
-tpk_status tpk_cursor_open(tpk_source **source, const tpk_warp_reader *parent,
-                           const tpk_outline_reader *outline, const tpk_warp_entry *entry,
-                           uint64_t chunk_offset, tpk_error *error)
-{
-    cursor *self = *source != NULL ? (cursor *)*source : create_cursor(parent);
-    if (self == NULL) {
-        return tpk_fail_memory(error);
-    }
-    *source = &self->base;
-    tpk_dictionary_share(&self->reader.page.dictionary, parent->page.dictionary);
-    tpk_warp_reader_begin(&self->reader, outline, entry, chunk_offset);
-    if (!copy_page(&self->reader)) {
-        self->reader.left = 0;
-        return tpk_fail_memory(error);
-    }
-    return TPK_OK;
 }

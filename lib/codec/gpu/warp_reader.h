@@ -5,16 +5,14 @@
 #include "codec/gpu/outline.h"
 #include "codec/gpu/page_reader.h"
 #include "io/format.h"
-#include "util/slab.h"
 
-/* Zeroed, with `file`, `cursors` and the page reader's batch set, it is at the end of a warp. */
+/* Zeroed, with `file` and the page reader's storage set, it is at the end of a warp. */
 typedef struct tpk_warp_reader {
     uint64_t left; /* instructions */
     tpk_file_reader *file;
     uint64_t page_offset; /* of the frame that holds the page, for messages */
     uint64_t next_offset;
     tpk_buffer storage; /* of a page that is not read in place */
-    tpk_slab *cursors;
     tpk_page_reader page;
 } tpk_warp_reader;
 
@@ -27,11 +25,5 @@ TPK_MUST_USE tpk_status tpk_warp_read(tpk_warp_reader *reader, tpk_record *recor
                                       tpk_error *error);
 
 void tpk_warp_reader_free(tpk_warp_reader *reader);
-
-/* Makes *cursor, which is NULL or an earlier cursor, a source of one warp that needs no chunk. */
-TPK_MUST_USE tpk_status tpk_cursor_open(tpk_source **cursor, const tpk_warp_reader *parent,
-                                        const tpk_outline_reader *outline,
-                                        const tpk_warp_entry *entry, uint64_t chunk_offset,
-                                        tpk_error *error);
 
 #endif
