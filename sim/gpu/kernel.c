@@ -161,8 +161,7 @@ static tpk_status dispatch_blocks(gpu_device *gpu, uint64_t end, tpk_error *erro
         gpu_sm *sm = launches ? take_vacant(gpu) : &gpu->sms[gpu->vacant[--gpu->vacant_count]];
         if (launches) {
             TPK_TRY(gpu->context.status);
-            const tpk_status status =
-                gpu_sm_launch(sm, &gpu->heap, gpu->run->reader, &gpu->record, error);
+            const tpk_status status = gpu_sm_launch(sm, gpu->run->reader, &gpu->record, error);
             gpu->trace_ended = status == TPK_END;
             TPK_TRY(gpu->trace_ended ? TPK_OK : status);
             gpu->next_sm = sm->number + 1U;
@@ -177,17 +176,12 @@ static tpk_status run_window(gpu_device *gpu, uint64_t end, tpk_error *error)
     gpu_memory *memory = &gpu->memory;
     gpu_memory_answer(memory, gpu->cycle, end);
     for (uint32_t i = 0; i < gpu->busy_count; i++) {
-        gpu_sm *sm = &gpu->sms[gpu->busy[i]];
-        gpu_queue_open(sm->l1.outbox, memory->sm_outbox_depth);
-        advance(gpu, sm, end);
+        advance(gpu, &gpu->sms[gpu->busy[i]], end);
     }
     TPK_TRY(dispatch_blocks(gpu, end, error));
-    for (uint32_t i = 0; i < gpu->busy_count; i++) {
-        gpu_queue_open(gpu->sms[gpu->busy[i]].l1.inbox, memory->sm_inbox_depth);
-    }
     gpu_memory_collect(memory, gpu->cycle, end);
     TPK_TRY(gpu->context.status);
-    return memory->out_of_memory || gpu->tally.log.failed ? tpk_fail_memory(error) : TPK_OK;
+    return gpu->heap.failed || gpu->tally.log.failed ? tpk_fail_memory(error) : TPK_OK;
 }
 
 /* Drops the SMs whose work ends by `end`, and returns the latest such end. */
@@ -214,6 +208,12 @@ void gpu_settle(gpu_device *gpu, uint64_t cycle, bool final)
     struct gpu_counters *counters = &gpu->tally.counters;
     for (uint32_t i = 0; i < gpu->busy_count; i++) {
         gpu_sm_settle(&gpu->sms[gpu->busy[i]], cycle, final);
+    }
+    gpu_memory_settle(&gpu->memory);
+    counters->l1_writes_through = 0;
+    for (unsigned outcome = 0; outcome < GPU_OUTCOMES; outcome++) {
+        counters->l1_writes_through += counters->l1.outcomes[GPU_GLOBAL_WRITE][outcome] +
+                                       counters->l1.outcomes[GPU_LOCAL_WRITE][outcome];
     }
     counters->cycles = cycle;
     counters->ticks =
@@ -263,7 +263,7 @@ tpk_status gpu_run_kernel(gpu_device *gpu, tpk_error *error)
     TPK_TRY(set_occupancy(gpu, &kernel, error));
     gpu->context.kernel = &kernel;
     gpu->tally.counters.kernels++;
-    gpu_ops_begin_kernel(&gpu->context.ops, kernel.sm_version);
+    gpu_ops_begin_kernel(&gpu->context.ops, kernel.sm_version, gpu->context.warp_slots);
     sim_begin_kernel(run, kernel.id, kernel.name, kernel.stream_id);
 
     tpk_status status = sim_next_record(run, &gpu->record, error);

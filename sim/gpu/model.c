@@ -35,7 +35,7 @@ static tpk_status build(gpu_device *gpu, tpk_error *error)
     gpu_heap *heap = &gpu->heap;
     gpu->tally.logs = gpu->run->wants_accesses;
     gpu_memory_init(&gpu->memory, heap, config, &gpu->tally);
-    gpu_sm_context_init(&gpu->context, config, &gpu->tally, &gpu->memory, gpu->run->wants_pcs);
+    gpu_sm_context_init(&gpu->context, &gpu->memory, gpu->run->wants_pcs);
     counters->sms = gpu_heap_take(heap, config->sms, sizeof *counters->sms);
     counters->slices = gpu_heap_take(heap, gpu->memory.map.slices, sizeof *counters->slices);
     gpu->busy = gpu_heap_take(heap, config->sms, sizeof *gpu->busy);
@@ -101,7 +101,7 @@ static tpk_status run_commands(gpu_device *gpu, tpk_error *error)
         }
         TPK_TRY(next_record(gpu, error));
     }
-    return gpu->memory.out_of_memory ? tpk_fail_memory(error) : TPK_OK;
+    return gpu->heap.failed ? tpk_fail_memory(error) : TPK_OK;
 }
 
 static tpk_status simulate(struct sim_run *run, tpk_error *error)

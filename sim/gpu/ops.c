@@ -12,6 +12,7 @@ enum {
     NAMED_BARRIERS = 16,
     /* Of Accel-Sim's five cycles between dependent instructions, three pass before the unit. */
     CYCLES_BEFORE_UNIT = 3,
+    CYCLES_BEFORE_SHARED = 4, /* and one more before a shared load's latency */
     MIN_GMMA_COLUMNS = 64,
     MAX_GMMA_COLUMNS = 256,
     /* With more ops than this from earlier kernels, the table starts again. */
@@ -23,6 +24,10 @@ void gpu_ops_init(gpu_ops *ops, const gpu_sm_config *config, gpu_tally *tally, b
     ops->config = config;
     ops->tally = tally;
     ops->wants_pcs = wants_pcs;
+    ops->register_banks = (uint32_t)min64(max64(config->register_banks / config->schedulers, 1),
+                                          GPU_MAX_REGISTER_BANKS);
+    ops->read_period = gpu_period(config->register_port_throughput);
+    ops->narrow_fetch = config->fetch_width < config->schedulers;
 }
 
 void gpu_ops_free(gpu_ops *ops)
@@ -37,7 +42,7 @@ void gpu_ops_free(gpu_ops *ops)
     tpk_arena_free(&ops->opcode_storage);
 }
 
-void gpu_ops_begin_kernel(gpu_ops *ops, uint32_t sm_version)
+void gpu_ops_begin_kernel(gpu_ops *ops, uint32_t sm_version, uint32_t warp_slots)
 {
     if (sm_version != ops->sm_version || ops->by_id.count > KEPT_OPS) {
         tpk_map_clear(&ops->by_id);
@@ -45,6 +50,7 @@ void gpu_ops_begin_kernel(gpu_ops *ops, uint32_t sm_version)
         ops->all.size = ops->pc_counters.size = 0;
     }
     ops->sm_version = sm_version;
+    ops->warp_slots = warp_slots;
     ops->before_first.successor = &ops->before_first;
 }
 
@@ -132,7 +138,7 @@ static void choose_unit(const gpu_ops *ops, gpu_op *op)
         [TPK_UNIT_GMMA] = {GPU_UNIT_GMMA, GPU_PIPE_GMMA, TPK_UNIT_TENSOR, true},
     };
     const gpu_unit_config *units = ops->config->units;
-    const tpk_op_class *op_class = &op->opcode->op_class;
+    const tpk_op_class *op_class = &op->op_class;
     const tpk_unit wanted = unit_of(op->opcode, ops->sm_version);
     const bool present = units[choices[wanted].unit].count != 0;
     const tpk_unit used = present ? wanted : choices[wanted].otherwise;
@@ -154,25 +160,56 @@ static void choose_unit(const gpu_ops *ops, gpu_op *op)
         (int32_t)(timing.latency + ops->config->dependent_issue_overhead) - CYCLES_BEFORE_UNIT;
 }
 
+static void time_shared_access(const gpu_sm_config *config, gpu_op *op)
+{
+    const uint32_t total = config->shared_latency + config->dependent_issue_overhead;
+    if (op->op_class.access != TPK_ACCESS_STORE && total > CYCLES_BEFORE_SHARED) {
+        op->latency = (int32_t)(total - CYCLES_BEFORE_SHARED);
+    }
+    op->plain_shared =
+        op->op_class.space == TPK_SPACE_SHARED && op->op_class.access != TPK_ACCESS_ATOMIC;
+}
+
 /* Only general registers cause dependences. */
 static void list_registers(gpu_op *op, const tpk_gpu_op *source)
 {
-    op->result = GPU_ROW_UNREAD;
     for (unsigned i = 0; i < (unsigned)source->destination_count + source->source_count; i++) {
         const uint8_t number = source->registers[i].number;
-        if (source->registers[i].kind != TPK_REGISTER_GENERAL) {
-            continue;
+        if (source->registers[i].kind == TPK_REGISTER_GENERAL) {
+            op->rows[op->row_count++] = number == UINT8_MAX ? GPU_ROW_R255 : GPU_ROW_R0 + number;
+            op->result_count += i < source->destination_count;
         }
-        const uint16_t row = number == UINT8_MAX ? GPU_ROW_R255 : GPU_ROW_R0 + number;
-        op->rows[op->row_count++] = row;
-        if (i >= source->destination_count) {
-            if (memchr(op->reads, number, op->read_count) == NULL) {
-                op->reads[op->read_count++] = number;
-            }
-        } else if (op->result_count++ == 0) {
-            op->result = row;
-            op->result_register = number;
+    }
+}
+
+static void list_bank_reads(const gpu_ops *ops, gpu_op *op)
+{
+    uint8_t counts[GPU_MAX_REGISTER_BANKS] = {0};
+    for (unsigned i = op->result_count; i < op->row_count; i++) {
+        bool repeats = false;
+        for (unsigned earlier = op->result_count; earlier < i; earlier++) {
+            repeats |= op->rows[earlier] == op->rows[i];
         }
+        counts[(uint8_t)(op->rows[i] - GPU_ROW_R0) % ops->register_banks] += !repeats;
+    }
+    for (unsigned i = 0; i < GPU_TRACKED_BANKS; i++) {
+        unsigned busiest = 0;
+        for (unsigned bank = 1; bank < ops->register_banks; bank++) {
+            busiest = counts[bank] > counts[busiest] ? bank : busiest;
+        }
+        op->reads[i] = (gpu_bank_reads){counts[busiest] != 0 ? busiest : GPU_MAX_REGISTER_BANKS,
+                                        (uint16_t)(counts[busiest] * ops->read_period)};
+        counts[busiest] = 0;
+    }
+}
+
+/* A row of the scoreboard is as long as the kernel has warps on an SM. */
+static void place_rows(const gpu_ops *ops, gpu_op *op)
+{
+    op->result =
+        (uint16_t)((op->result_count != 0 ? op->rows[0] : GPU_ROW_UNREAD) * ops->warp_slots);
+    for (unsigned i = 0; i < GPU_PADDED_ROWS; i++) {
+        op->entries[i] = (uint16_t)(op->rows[i] * ops->warp_slots);
     }
 }
 
@@ -202,15 +239,20 @@ static gpu_op *add_op(gpu_ops *ops, const tpk_gpu_op *source)
         .id = source->id,
         .stamp = (uint32_t)ops->by_id.count * 2 + memory,
         .pipe = GPU_PIPE_MEMORY,
-        .special = memory || op_class->sync != TPK_SYNC_NONE ||
+        .special = (op_class->sync != TPK_SYNC_NONE && op_class->sync != TPK_SYNC_EXIT) ||
+                   op_class->access == TPK_ACCESS_ATOMIC || ops->narrow_fetch ||
                    (op_class->flags & (TPK_CLASS_UNKNOWN | TPK_CLASS_HOPPER)) != 0,
+        .op_class = *op_class,
         .pc = source->pc,
         .opcode = opcode,
     };
-    if (!memory) {
+    if (memory) {
+        time_shared_access(ops->config, op);
+    } else {
         choose_unit(ops, op);
     }
     list_registers(op, source);
+    list_bank_reads(ops, op);
     read_immediates(op, source, ops->sm_version);
     if (ops->wants_pcs) {
         tpk_put_bytes(&ops->pc_counters, (gpu_pc_counters){0}, sizeof(gpu_pc_counters));
@@ -230,6 +272,7 @@ tpk_status gpu_ops_follow(gpu_ops *ops, gpu_op *previous, const tpk_gpu_op *sour
     gpu_op *op = number != 0 ? pointer_in(&ops->all, number) : add_op(ops, source);
     if (op != NULL && op->successor == NULL) {
         op->successor = &ops->before_first; /* whose id matches none */
+        place_rows(ops, op);
         tpk_put_bytes(&ops->in_kernel, &op, sizeof op);
     }
     if (op == NULL || ops->in_kernel.failed) {

@@ -9,7 +9,7 @@
 #include "util/arena.h"
 #include "util/map.h"
 
-/* The ways from a scheduler to its units, in the order in which they get operand collectors. */
+/* The ways from a scheduler to its units. */
 enum gpu_pipe {
     GPU_PIPE_SP,
     GPU_PIPE_SFU,
@@ -29,6 +29,8 @@ enum { GPU_ROW_UNWRITTEN, GPU_ROW_UNREAD, GPU_ROW_R255, GPU_ROW_R0, GPU_ROWS = G
 
 enum {
     GPU_PADDED_ROWS = 4,
+    GPU_MAX_REGISTER_BANKS = 16, /* of one scheduler */
+    GPU_TRACKED_BANKS = 2,       /* of one op: those that it reads most */
     GPU_STAMP_BITS = 22,
     GPU_MAX_OPS = 1 << (GPU_STAMP_BITS - 1) /* in one kernel */
 };
@@ -40,22 +42,32 @@ typedef struct gpu_opcode {
     uint64_t executions; /* counted only if it is unknown or Hopper's */
 } gpu_opcode;
 
+/* Source registers that lie in one bank. */
+typedef struct gpu_bank_reads {
+    uint16_t bank;
+    uint16_t time; /* fine, that they take */
+} gpu_bank_reads;
+
+/* What an issue needs comes first. */
 typedef struct gpu_op {
     uint64_t id;
     struct gpu_op *successor; /* that last followed it in this kernel; NULL if it has not run */
     uint32_t stamp;           /* its index times two, plus one if it uses the memory unit */
     uint32_t interval;
-    int32_t latency; /* from entering the unit until the result can be used */
-    uint16_t result; /* the first row that it writes, or GPU_ROW_UNREAD */
+    int32_t latency; /* from entering its unit (leaving it, if shared) until the result is ready */
+    uint16_t result; /* the first entry of the row that it writes, or of GPU_ROW_UNREAD */
+    uint16_t entries[GPU_PADDED_ROWS]; /* the same of its first rows */
+    gpu_bank_reads reads[GPU_TRACKED_BANKS];
     uint8_t pipe;
-    bool special; /* needs more at issue than a unit and registers */
-    uint8_t result_count, row_count, read_count;
-    uint8_t result_register;
-    uint8_t reads[TPK_MAX_REGISTERS]; /* distinct source registers */
-    uint16_t rows[TPK_MAX_REGISTERS]; /* results, then sources */
-    uint16_t barrier_warps;           /* that its barrier waits for; 0 means the whole block */
+    uint8_t result_count, row_count;
+    bool special;      /* needs more after its issue than its next instruction's registers */
+    bool plain_shared; /* a shared load or store */
+
     uint8_t barrier;
-    uint32_t pending_groups; /* of asynchronous copies that it lets stay in flight */
+    uint16_t barrier_warps;           /* that its barrier waits for; 0 means the whole block */
+    uint16_t rows[TPK_MAX_REGISTERS]; /* results, then sources */
+    uint32_t pending_groups;          /* of asynchronous copies that it lets stay in flight */
+    tpk_op_class op_class;
     uint64_t pc;
     gpu_opcode *opcode;
 } gpu_op;
@@ -64,7 +76,10 @@ typedef struct gpu_ops {
     const gpu_sm_config *config;
     gpu_tally *tally;
     bool wants_pcs;
-    uint32_t sm_version;
+    uint32_t register_banks; /* of one scheduler */
+    uint32_t read_period;    /* fine: between two reads of a bank */
+    bool narrow_fetch;       /* the front end may not keep up with the schedulers */
+    uint32_t sm_version, warp_slots;
     gpu_op before_first; /* its successor is a warp's first op */
     tpk_map by_id, opcodes_by_hash;
     tpk_buffer all, in_kernel; /* of gpu_op * */
@@ -77,7 +92,7 @@ typedef struct gpu_ops {
 void gpu_ops_init(gpu_ops *ops, const gpu_sm_config *config, gpu_tally *tally, bool wants_pcs);
 void gpu_ops_free(gpu_ops *ops);
 
-void gpu_ops_begin_kernel(gpu_ops *ops, uint32_t sm_version);
+void gpu_ops_begin_kernel(gpu_ops *ops, uint32_t sm_version, uint32_t warp_slots);
 /* Hands the run the kernel's counts by instruction, if it wants them. */
 void gpu_ops_end_kernel(gpu_ops *ops, struct sim_run *run);
 

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "gpu/clock.h"
+#include "gpu/heap.h"
 
 /* The low two bits are a gpu_access_type. */
 enum gpu_packet_kind {
@@ -26,39 +27,21 @@ typedef struct gpu_packet {
     uint16_t from, to; /* an SM and a slice, or a slice and an SM */
 } gpu_packet;
 
-/* Packets lie in one run from `head` to `tail`. There is room while `tail` is below `limit`. */
-typedef struct gpu_queue {
-    gpu_packet *head, *tail, *limit;
-    gpu_packet *base;
-} gpu_queue;
-
-/* The storage for a queue whose limit is never more than `depth` past its head. */
-static inline size_t gpu_queue_capacity(size_t depth)
+static inline gpu_packet *gpu_packet_at(const gpu_ring *queue, uint32_t position)
 {
-    return 2 * depth + 1;
+    return gpu_ring_at(queue, position, sizeof(gpu_packet));
 }
 
-static inline size_t gpu_queue_size(const gpu_queue *queue)
+static inline gpu_packet *gpu_push_packet(gpu_heap *heap, gpu_ring *queue)
 {
-    return (size_t)(queue->tail - queue->head);
+    return gpu_ring_push(heap, queue, sizeof(gpu_packet));
 }
 
-static inline bool gpu_queue_is_full(const gpu_queue *queue)
+/* Of the first packet; at least GPU_NEVER if there is none. */
+static inline uint64_t gpu_first_time(const gpu_ring *queue)
 {
-    return queue->tail >= queue->limit;
-}
-
-/* Begins a window in which the queue may hold `depth` packets. Going back to the start of the
- * storage whenever that is cheap keeps a short queue in few cache lines. */
-static inline void gpu_queue_open(gpu_queue *queue, size_t depth)
-{
-    const size_t size = gpu_queue_size(queue);
-    if ((size_t)(queue->head - queue->base) > size) {
-        memcpy(queue->base, queue->head, size * sizeof *queue->head);
-        queue->head = queue->base;
-        queue->tail = queue->base + size;
-    }
-    queue->limit = queue->head + depth;
+    return gpu_packet_at(queue, queue->head)->time |
+           (GPU_NEVER & all_if(queue->head == queue->tail));
 }
 
 #endif

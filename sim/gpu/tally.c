@@ -16,21 +16,38 @@ const char *gpu_outcome_name(enum gpu_outcome outcome)
 }
 
 void gpu_log(gpu_tally *tally, uint64_t cycle, enum sim_level level, uint32_t unit,
-             const gpu_packet *packet, const char *outcome)
+             gpu_packet packet, const char *outcome)
 {
     const gpu_logged entry = {
         .access = {.cycle = cycle,
-                   .pc = packet->op,
-                   .address = packet->address,
+                   .pc = packet.op,
+                   .address = packet.address,
                    .level = level,
                    .unit = unit,
-                   .sm = packet->from,
-                   .warp = packet->op == GPU_NO_OP ? SIM_NO_WARP : packet->warp,
-                   .write = (packet->kind & GPU_PACKET_WRITE) != 0,
+                   .sm = packet.from,
+                   .warp = packet.op == GPU_NO_OP ? SIM_NO_WARP : packet.warp,
+                   .write = (packet.kind & GPU_PACKET_WRITE) != 0,
                    .outcome = outcome},
         .order = tally->log.size,
     };
     tpk_put_bytes(&tally->log, &entry, sizeof entry);
+}
+
+void gpu_gather_lookups(struct gpu_cache_counters *cache, struct gpu_unit_counters *unit,
+                        struct gpu_cache_counters *level)
+{
+    for (unsigned type = 0; type < GPU_ACCESS_TYPES; type++) {
+        const uint64_t *outcomes = cache->outcomes[type];
+        for (unsigned outcome = 0; outcome < GPU_OUTCOMES; outcome++) {
+            level->outcomes[type][outcome] += outcomes[outcome];
+            unit->accesses += outcomes[outcome];
+        }
+        unit->misses += outcomes[GPU_MISS] + outcomes[GPU_SECTOR_MISS];
+        unit->pending_hits += outcomes[GPU_PENDING_HIT];
+        unit->reservation_fails += cache->reservation_fails[type];
+        level->reservation_fails[type] += cache->reservation_fails[type];
+    }
+    *cache = (struct gpu_cache_counters){0};
 }
 
 static int by_time(const void *left, const void *right)

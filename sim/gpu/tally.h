@@ -27,7 +27,7 @@ typedef struct gpu_logged {
 
 /* `packet` is a request, so its `from` is the SM. */
 void gpu_log(gpu_tally *tally, uint64_t cycle, enum sim_level level, uint32_t unit,
-             const gpu_packet *packet, const char *outcome);
+             gpu_packet packet, const char *outcome);
 
 const char *gpu_outcome_name(enum gpu_outcome outcome);
 
@@ -39,30 +39,27 @@ TPK_INLINE void gpu_count_pc(gpu_tally *tally, uint32_t op, enum sim_pc_counter 
     }
 }
 
+/* `cache` is the counters of one L1 or one slice. */
 TPK_INLINE void gpu_count_lookup(gpu_tally *tally, enum sim_level level,
-                                 struct gpu_unit_counters *unit, uint32_t op, unsigned kind,
-                                 enum gpu_outcome outcome)
+                                 struct gpu_cache_counters *cache, uint32_t unit,
+                                 const gpu_packet *request, enum gpu_outcome outcome,
+                                 uint64_t cycle)
 {
-    const bool first_level = level == SIM_LEVEL_L1;
-    const bool miss = outcome >= GPU_MISS;
-    struct gpu_cache_counters *cache = first_level ? &tally->counters.l1 : &tally->counters.l2;
-    cache->outcomes[kind & GPU_PACKET_TYPE][outcome]++;
-    unit->accesses++;
-    unit->misses += miss;
-    unit->pending_hits += outcome == GPU_PENDING_HIT;
+    cache->outcomes[request->kind & GPU_PACKET_TYPE][outcome]++;
     if (tally->pcs != NULL) {
-        tally->pcs[op][first_level ? SIM_PC_L1_ACCESSES : SIM_PC_L2_ACCESSES]++;
-        tally->pcs[op][first_level ? SIM_PC_L1_MISSES : SIM_PC_L2_MISSES] += miss;
+        const bool first_level = level == SIM_LEVEL_L1;
+        uint64_t *counters = tally->pcs[request->op];
+        counters[first_level ? SIM_PC_L1_ACCESSES : SIM_PC_L2_ACCESSES]++;
+        counters[first_level ? SIM_PC_L1_MISSES : SIM_PC_L2_MISSES] += outcome >= GPU_MISS;
+    }
+    if (TPK_UNLIKELY(tally->logs)) {
+        gpu_log(tally, cycle, level, unit, *request, gpu_outcome_name(outcome));
     }
 }
 
-/* A lookup that finds no room is tried again in every cycle. */
-TPK_INLINE void gpu_count_retries(struct gpu_cache_counters *cache, struct gpu_unit_counters *unit,
-                                  unsigned kind, uint64_t cycles)
-{
-    cache->reservation_fails[kind & GPU_PACKET_TYPE] += cycles;
-    unit->reservation_fails += cycles;
-}
+/* Moves what one L1 or one slice has counted into its own totals and those of its level. */
+void gpu_gather_lookups(struct gpu_cache_counters *cache, struct gpu_unit_counters *unit,
+                        struct gpu_cache_counters *level);
 
 struct gpu_ops;
 

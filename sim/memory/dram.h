@@ -1,12 +1,15 @@
 /* One DRAM channel: a request queue, banks with open rows, and the command and data buses.
- * All times are in cycles of the DRAM clock. The owner decodes addresses and limits the queue. */
+ * All times are in cycles of the DRAM clock. The owner decodes addresses and limits the queue.
+ *
+ * A bank books the precharge and the activation that a request needs as soon as it begins it. So
+ * the only events are column commands, each of which goes to the bank that can take it first. */
 #ifndef SIM_MEMORY_DRAM_H
 #define SIM_MEMORY_DRAM_H
 
 #include <stdbool.h>
 #include <stdint.h>
 
-enum { DRAM_MAX_BANKS = 64, DRAM_WHEEL = 64 };
+enum { DRAM_MAX_BANKS = 64 };
 
 #define DRAM_NEVER UINT64_MAX
 
@@ -57,57 +60,82 @@ struct dram_entry {
 
 struct dram_bank {
     struct dram_request serving;
-    uint64_t ready_at; /* for the next command of that request */
-    uint64_t activated_at;
     uint64_t activate_at;
     uint64_t precharge_at;
     uint32_t open_row;
     uint32_t first; /* of its queue */
     uint32_t last;
     uint8_t bursts_left;
-    uint8_t group;
     bool open;
 };
 
-struct dram_group {
-    uint64_t banks;
-    uint64_t column_at;
-    uint64_t precharge_at;
+/* What the choice of the next column command depends on, laid out for vector instructions. */
+struct dram_arbiter {
+    int32_t delays[DRAM_MAX_BANKS]; /* from `epoch` until the bank and its group are ready */
+    int32_t writes[DRAM_MAX_BANKS]; /* every bit or none */
+    int32_t idle[DRAM_MAX_BANKS];   /* INT32_MAX or 0 */
+    int32_t groups[DRAM_MAX_BANKS];
 };
 
 struct dram_channel {
     struct dram_timing timing;
     uint32_t queued;   /* requests that no bank has begun */
-    uint32_t priority; /* the bank that is looked at first */
-
-    /* Sets of banks. One that serves a request is in just one of the four `wants`. */
-    uint64_t has_queue, serving, sleeping;
-    uint64_t wants_read, wants_write, wants_precharge, wants_activate;
-
+    uint32_t priority; /* the bank that wins a tie */
+    uint32_t next_bank;
+    uint64_t column_at;          /* of that bank's command; DRAM_NEVER if no bank serves */
+    uint64_t has_queue, serving; /* sets of banks */
     uint64_t read_at, write_at, activate_at;
+    uint64_t epoch; /* of the last arbitration */
     uint64_t last_step;
-    uint64_t alarms; /* a bit for each slot of the wheel that holds a bank */
-    uint64_t wheel[DRAM_WHEEL];
 
     struct dram_bank *banks;
-    struct dram_group *groups;
+    uint64_t *group_precharge_at;
     struct dram_entry *entries; /* numbered from 1 */
     uint32_t free_entry, used_entries, capacity;
+    struct dram_arbiter arbiter;
 };
 
-/* Both return false if memory runs out. A request takes part from the next call of dram_step. */
+/* These three return false if memory runs out. */
 bool dram_init(struct dram_channel *dram, const struct dram_timing *timing);
-bool dram_enqueue(struct dram_channel *dram, struct dram_request request);
+bool dram_add_entry(struct dram_channel *dram);
+
+/* The request takes part from the next call of dram_step. */
+static inline bool dram_enqueue(struct dram_channel *dram, struct dram_request request)
+{
+    if (dram->free_entry == 0 && !dram_add_entry(dram)) {
+        return false;
+    }
+    const uint32_t index = dram->free_entry;
+    struct dram_bank *bank = &dram->banks[request.bank];
+    dram->free_entry = dram->entries[index].next;
+    dram->entries[index] = (struct dram_entry){.request = request};
+    /* Entry 0 takes the link of an empty queue. */
+    dram->entries[bank->first == 0 ? 0 : bank->last].next = index;
+    bank->first = bank->first == 0 ? index : bank->first;
+    bank->last = index;
+    dram->has_queue |= UINT64_C(1) << request.bank;
+    dram->queued++;
+    return true;
+}
+
 void dram_free(struct dram_channel *dram);
 
 /* Closes the row of each bank that serves no request, as a refresh does. */
 void dram_close_idle_rows(struct dram_channel *dram);
 
 /* Does the work of cycle `now`, and returns true if that settles when a request ends. Cycles must
- * increase, and none that dram_next_step names may be left out. */
+ * increase. None that dram_next_step names may be left out, nor one with a request to begin. */
 bool dram_step(struct dram_channel *dram, uint64_t now, struct dram_completion *completion);
 
-/* The first cycle after the last step in which the channel may act; DRAM_NEVER if it is idle. */
-uint64_t dram_next_step(const struct dram_channel *dram);
+static inline bool dram_has_request_to_begin(const struct dram_channel *dram)
+{
+    return (dram->has_queue & ~dram->serving) != 0;
+}
+
+/* The first cycle after the last step in which the channel acts; DRAM_NEVER if it is idle. */
+static inline uint64_t dram_next_step(const struct dram_channel *dram)
+{
+    return dram_has_request_to_begin(dram) ? dram->last_step + 1 : dram->column_at;
+}
 
 #endif

@@ -63,6 +63,11 @@ static inline uint32_t cache_tags_find(const struct cache_tags *tags, uint64_t t
     return index;
 }
 
+static inline uint32_t cache_line_set(const struct cache_line *line)
+{
+    return line->list / 2;
+}
+
 /* Takes a line off its list and makes it the newest of `list`. */
 void cache_tags_relist(struct cache_tags *tags, uint32_t index, uint32_t list);
 
@@ -70,7 +75,7 @@ void cache_tags_relist(struct cache_tags *tags, uint32_t index, uint32_t list);
 static inline void cache_tags_touch(struct cache_tags *tags, uint32_t index)
 {
     const struct cache_line *line = &tags->lines[index];
-    if (line->newer != tags->sets[line->list / 2].oldest[0]) {
+    if (line->newer != tags->sets[cache_line_set(line)].oldest[0]) {
         cache_tags_relist(tags, index, line->list & ~1U);
     }
 }

@@ -7,7 +7,7 @@ enum { ACCELSIM_MAX_HASHED_SLICES = 64, MAX_DEGREE = 10 };
 static void field_init(gpu_field *field, uint64_t mask)
 {
     unsigned width = 0;
-    field->run_count = 0;
+    *field = (gpu_field){0};
     while (mask != 0) {
         const uint64_t run = mask & ~(mask + bit(first_of(mask)));
         field->runs[field->run_count].mask = run;

@@ -4,6 +4,7 @@
 
 #include "gpu/config/config.h"
 #include "memory/bits.h"
+#include "util/bits.h"
 
 enum { GPU_LINE_BITS = 7, GPU_SECTOR_BITS = 5, GPU_HASH_HALF_BITS = 10 };
 
@@ -43,23 +44,24 @@ typedef struct gpu_address_map {
 void gpu_set_map_init(gpu_set_map *map, const gpu_cache_config *cache);
 void gpu_address_map_init(gpu_address_map *map, const gpu_address_config *config);
 
-static inline uint64_t gpu_extract(const gpu_field *field, uint64_t value)
+TPK_INLINE uint64_t gpu_extract(const gpu_field *field, uint64_t value)
 {
-    uint64_t result = 0;
-    for (unsigned i = 0; i < field->run_count; i++) {
+    uint64_t result = (value & field->runs[0].mask) >> field->runs[0].shift |
+                      (value & field->runs[1].mask) >> field->runs[1].shift;
+    for (unsigned i = 2; TPK_UNLIKELY(i < field->run_count); i++) {
         result |= (value & field->runs[i].mask) >> field->runs[i].shift;
     }
     return result;
 }
 
-static inline uint32_t gpu_remainder(const gpu_polynomial *polynomial, uint64_t high_bits)
+TPK_INLINE uint32_t gpu_remainder(const gpu_polynomial *polynomial, uint64_t high_bits)
 {
     const uint64_t half = bit(GPU_HASH_HALF_BITS) - 1;
     return polynomial->low[high_bits & half] ^
            polynomial->high[(high_bits >> GPU_HASH_HALF_BITS) & half];
 }
 
-static inline uint32_t gpu_set_of(const gpu_set_map *map, uint64_t address)
+TPK_INLINE uint32_t gpu_set_of(const gpu_set_map *map, uint64_t address)
 {
     const uint64_t line = address >> GPU_LINE_BITS;
     uint64_t scramble = 0;
@@ -74,13 +76,13 @@ static inline uint32_t gpu_set_of(const gpu_set_map *map, uint64_t address)
 }
 
 /* The address with its channel taken out. */
-static inline uint64_t gpu_channel_address(const gpu_address_map *map, uint64_t address)
+TPK_INLINE uint64_t gpu_channel_address(const gpu_address_map *map, uint64_t address)
 {
     return (address >> map->channel_bit) / map->channels << map->channel_bit |
            (address & (bit(map->channel_bit) - 1));
 }
 
-static inline uint32_t gpu_slice_of(const gpu_address_map *map, uint64_t address)
+TPK_INLINE uint32_t gpu_slice_of(const gpu_address_map *map, uint64_t address)
 {
     const uint64_t stripe = address >> map->channel_bit;
     const uint64_t high_bits = stripe / map->channels >> map->hash_shift;
@@ -100,7 +102,7 @@ static inline uint32_t gpu_slice_of(const gpu_address_map *map, uint64_t address
     return slice < map->slices ? slice : slice - map->slices;
 }
 
-static inline uint32_t gpu_row_of(const gpu_address_map *map, uint64_t channel_address)
+TPK_INLINE uint32_t gpu_row_of(const gpu_address_map *map, uint64_t channel_address)
 {
     return (uint32_t)((channel_address & map->row_mask) >> map->row_shift);
 }

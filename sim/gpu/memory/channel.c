@@ -1,9 +1,7 @@
 /* One DRAM channel, from its slices' miss queues through the fixed delay to the controller. */
 #include "gpu/memory/memory.h"
 
-enum { FRACTION_BITS = 32, UNLIMITED_QUEUE = 1024, SECTOR_BYTES = 1 << GPU_SECTOR_BITS };
-
-__extension__ typedef unsigned __int128 wide;
+enum { UNLIMITED_QUEUE = 1024, SECTOR_BYTES = 1 << GPU_SECTOR_BITS };
 
 /* A request's token: the slice within its channel, the sector, the waiter and the line. */
 enum { TOKEN_WAITER = 32, TOKEN_SECTOR = 48, TOKEN_SLICE = 50 };
@@ -48,8 +46,9 @@ void gpu_channel_configure(gpu_memory *memory)
     const gpu_clocks *clocks = &memory->config->clocks;
     const double fine_period = GPU_FINE_CYCLE * clocks->core_mhz / clocks->dram_mhz;
     const uint64_t burst_bytes = (uint64_t)dram->burst_length * dram->bus_bytes * dram->chips;
-    memory->fine_per_dram_cycle = (uint64_t)(fine_period * (double)bit(FRACTION_BITS));
-    memory->dram_cycles_per_fine = (uint64_t)((double)bit(FRACTION_BITS) / fine_period) + 1;
+    memory->fine_per_dram_cycle = (uint64_t)(fine_period * (double)bit(GPU_CLOCK_FRACTION_BITS));
+    memory->dram_cycles_per_fine =
+        (uint64_t)((double)bit(GPU_CLOCK_FRACTION_BITS) / fine_period) + 1;
     memory->bursts_per_sector = (uint32_t)((SECTOR_BYTES + burst_bytes - 1) / burst_bytes);
     memory->dram_timing = timing_of(dram);
     memory->dram_queue = dram->queue != 0 ? dram->queue : UNLIMITED_QUEUE;
@@ -57,17 +56,10 @@ void gpu_channel_configure(gpu_memory *memory)
     memory->credits = memory->dram_queue + (uint32_t)max64(return_queue, dram->timing.banks) + 1;
 }
 
-/* The first DRAM cycle that begins after a fine time. */
-TPK_INLINE uint64_t dram_cycle_after(const gpu_memory *memory, uint64_t time)
-{
-    return (uint64_t)((wide)time * memory->dram_cycles_per_fine >> FRACTION_BITS) + 1;
-}
-
 /* The first core cycle that begins with or after a DRAM cycle. */
 TPK_INLINE uint64_t core_cycle_from(const gpu_memory *memory, uint64_t dram_cycle)
 {
-    return gpu_cycle_from(
-        (uint64_t)((wide)dram_cycle * memory->fine_per_dram_cycle >> FRACTION_BITS));
+    return gpu_cycle_from(gpu_convert_time(dram_cycle, memory->fine_per_dram_cycle));
 }
 
 /* One miss a cycle enters the fixed delay, from each slice in turn, if a credit is free. All that
@@ -78,9 +70,8 @@ TPK_INLINE void choose_arrival(const gpu_memory *memory, gpu_channel *channel)
     const uint64_t earliest = max64(channel->entry_at, channel->credit_at[channel->next_credit]);
     uint64_t best = UINT64_MAX; /* the entry time, then the place in turn */
     for (uint32_t place = 0; place <= last; place++) {
-        const gpu_transfer_ring *misses = &channel->slices[(channel->turn + place) & last].misses;
-        const uint64_t time =
-            dram_cycle_after(memory, gpu_ring_at(memory, misses, misses->head)->time);
+        const gpu_ring *misses = &channel->slices[(channel->turn + place) & last].misses;
+        const uint64_t time = gpu_transfer_at(misses, misses->head)->time;
         best = min64(best, (max64(time, earliest) * GPU_MAX_SLICES + place) |
                                all_if(misses->head == misses->tail));
     }
@@ -93,7 +84,7 @@ TPK_INLINE void choose_arrival(const gpu_memory *memory, gpu_channel *channel)
     const uint32_t chosen = (channel->turn + best % GPU_MAX_SLICES) & last;
     const uint64_t ready = core_cycle_from(memory, entry) + memory->config->dram.latency;
     channel->arriving = &channel->slices[chosen];
-    channel->arrival = dram_cycle_after(memory, gpu_fine(ready - 1)) + 1;
+    channel->arrival = gpu_dram_cycle_after(memory, gpu_fine(ready - 1)) + 1;
     channel->turn = chosen + 1;
     channel->entry_at = entry + 1;
     channel->next_credit =
@@ -102,8 +93,8 @@ TPK_INLINE void choose_arrival(const gpu_memory *memory, gpu_channel *channel)
 
 TPK_INLINE struct dram_request take_arrival(const gpu_memory *memory, gpu_channel *channel)
 {
-    gpu_transfer_ring *misses = &channel->arriving->misses;
-    const gpu_transfer *transfer = gpu_ring_at(memory, misses, misses->head++);
+    gpu_ring *misses = &channel->arriving->misses;
+    const gpu_transfer *transfer = gpu_transfer_at(misses, misses->head++);
     const uint64_t address = gpu_channel_address(&memory->map, transfer->address);
     const uint64_t read_token = (uint64_t)(channel->arriving - channel->slices) << TOKEN_SLICE |
                                 (uint64_t)gpu_sector_of(transfer->address) << TOKEN_SECTOR |
@@ -124,9 +115,9 @@ static void log_command(const gpu_memory *memory, const gpu_channel *channel,
     gpu_packet packet = {.address = request->token, .op = GPU_NO_OP, .kind = GPU_PACKET_WRITE};
     if (!request->write) {
         const gpu_slice *slice = &channel->slices[request->token >> TOKEN_SLICE];
-        packet = slice->waiters[(uint16_t)(request->token >> TOKEN_WAITER)];
+        packet = gpu_waiter_at(slice, (uint16_t)(request->token >> TOKEN_WAITER))->request;
     }
-    gpu_log(memory->tally, core_cycle_from(memory, cycle), SIM_LEVEL_DRAM, channel->number, &packet,
+    gpu_log(memory->tally, core_cycle_from(memory, cycle), SIM_LEVEL_DRAM, channel->number, packet,
             request->row_hit ? "row_hit" : "row_miss");
 }
 
@@ -149,8 +140,9 @@ TPK_INLINE void complete(gpu_memory *memory, gpu_channel *channel,
         memory->in_flight--;
         return;
     }
-    gpu_transfer_ring *fills = &channel->slices[request->token >> TOKEN_SLICE].fills;
-    *gpu_ring_at(memory, fills, fills->tail++) = (gpu_transfer){
+    gpu_ring *fills = &channel->slices[request->token >> TOKEN_SLICE].fills;
+    gpu_transfer *fill = gpu_ring_push(memory->heap, fills, sizeof *fill);
+    *fill = (gpu_transfer){
         .time = gpu_fine(core_cycle_from(memory, done->time)) + memory->l2_period,
         .address = (request->token >> TOKEN_SECTOR) % CACHE_SECTORS << GPU_SECTOR_BITS,
         .line = (uint32_t)request->token,
@@ -161,20 +153,23 @@ TPK_INLINE void complete(gpu_memory *memory, gpu_channel *channel,
 TPK_CLONED static void run_controller(gpu_memory *memory, gpu_channel *channel, uint64_t end)
 {
     struct dram_channel *dram = &channel->dram;
-    for (;;) {
-        const uint64_t arrival = dram->queued < memory->dram_queue
-                                     ? max64(channel->arrival, dram->last_step + 1)
-                                     : GPU_NEVER;
-        const uint64_t now = min64(arrival, dram_next_step(dram));
+    for (uint64_t now = max64(dram->last_step, channel->arrived_at);;) {
+        const uint64_t arrival =
+            dram->queued < memory->dram_queue ? max64(channel->arrival, now + 1) : GPU_NEVER;
+        now = min64(arrival, dram->column_at);
         if (now >= end) {
             return;
         }
         if (arrival == now) {
-            memory->out_of_memory |= !dram_enqueue(dram, take_arrival(memory, channel));
+            if (!dram_enqueue(dram, take_arrival(memory, channel))) {
+                memory->heap->failed = true;
+            }
+            channel->arrived_at = now;
             choose_arrival(memory, channel);
         }
         struct dram_completion done;
-        if (dram_step(dram, now, &done)) {
+        if ((dram->column_at == now || dram_has_request_to_begin(dram)) &&
+            dram_step(dram, now, &done)) {
             complete(memory, channel, &done, now);
         }
     }
@@ -192,15 +187,15 @@ static void run_without_controller(gpu_memory *memory, gpu_channel *channel, uin
 void gpu_channel_run(gpu_memory *memory, gpu_channel *channel, uint64_t end)
 {
     if (channel->dram.banks == NULL && !dram_init(&channel->dram, &memory->dram_timing)) {
-        memory->out_of_memory = true;
+        memory->heap->failed = true;
         return;
     }
     if (channel->arriving == NULL) {
         choose_arrival(memory, channel);
     }
     if (memory->config->dram.simple) {
-        run_without_controller(memory, channel, dram_cycle_after(memory, end - 1));
+        run_without_controller(memory, channel, gpu_dram_cycle_after(memory, end - 1));
     } else {
-        run_controller(memory, channel, dram_cycle_after(memory, end - 1));
+        run_controller(memory, channel, gpu_dram_cycle_after(memory, end - 1));
     }
 }

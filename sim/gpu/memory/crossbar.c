@@ -1,122 +1,188 @@
 #include "gpu/memory/crossbar.h"
 
+#include "gpu/config/config.h"
 #include "util/bits.h"
 
-enum { NO_INPUT = UINT16_MAX };
+enum { NO_INPUT = UINT16_MAX, WORD = 64, MAX_WORDS = GPU_MAX_SLICES / WORD, FRACTION_BITS = 40 };
+_Static_assert(GPU_MAX_SMS <= GPU_MAX_SLICES && MAX_WORDS <= 16, "the size of a set of ports");
 
-struct gpu_crossbar_input {
-    uint64_t front_at; /* fine; when the first packet may ask for its output */
-    uint16_t next;     /* that asks in the same cycle */
-    bool blocked;
-};
+/* Its ticks are the crossbar's own cycles, counted from `start`. One past the last means "later".
+ */
+typedef struct window {
+    uint64_t start, length; /* fine */
+    uint64_t ticks_per_fine;
+    uint32_t input_words, output_words;
+    uint64_t *wanted, *closed; /* sets of outputs */
+    uint16_t *first_input;     /* that starts to ask, for each tick */
+} window;
 
-/* The inputs that ask in each cycle of the window. The last list takes those that ask later. */
-typedef struct calendar {
-    uint64_t start; /* fine */
-    uint64_t cycles;
-    uint16_t first[GPU_MAX_WINDOW + 1];
-} calendar;
-
-static gpu_queue *make_queues(gpu_heap *heap, uint32_t count, size_t depth)
+static uint32_t words_for(uint32_t members)
 {
-    gpu_queue *queues = gpu_heap_take(heap, count, sizeof *queues);
-    for (uint32_t i = 0; i < count && !heap->failed; i++) {
-        gpu_packet *base = gpu_heap_take(heap, gpu_queue_capacity(depth), sizeof *base);
-        queues[i] = (gpu_queue){base, base, base == NULL ? NULL : base + depth, base};
+    return (members + WORD - 1) / WORD;
+}
+
+void gpu_crossbar_init(gpu_crossbar *crossbar, gpu_heap *heap, const gpu_crossbar_shape *shape)
+{
+    *crossbar = (gpu_crossbar){.shape = *shape, .heap = heap};
+    crossbar->inputs = gpu_heap_take(heap, shape->inputs, sizeof *crossbar->inputs);
+    crossbar->outputs = gpu_heap_take(heap, shape->outputs, sizeof *crossbar->outputs);
+    crossbar->asking =
+        gpu_heap_take(heap, (size_t)shape->outputs * words_for(shape->inputs), sizeof(uint64_t));
+    crossbar->reopening = gpu_heap_take(
+        heap, (size_t)(GPU_MAX_WINDOW + 1) * words_for(shape->outputs), sizeof(uint64_t));
+    for (uint32_t i = 0; i < shape->inputs && !heap->failed; i++) {
+        crossbar->inputs[i].queue = gpu_ring_make(heap, sizeof(gpu_packet));
     }
-    return queues;
+    for (uint32_t i = 0; i < shape->outputs && !heap->failed; i++) {
+        crossbar->outputs[i].queue = gpu_ring_make(heap, sizeof(gpu_packet));
+        crossbar->outputs[i].turn = (uint16_t)(shape->inputs - 1);
+    }
 }
 
-void gpu_crossbar_init(gpu_crossbar *crossbar, gpu_heap *heap, uint32_t period, uint32_t inputs,
-                       size_t input_depth, uint32_t outputs, size_t output_depth)
+/* The first tick at or after a time that is past the window's start. */
+TPK_INLINE uint32_t tick_from(const window *span, uint64_t time)
 {
-    *crossbar = (gpu_crossbar){.input_count = inputs, .period = period};
-    crossbar->output_free_at = gpu_heap_take(heap, outputs, sizeof *crossbar->output_free_at);
-    crossbar->states = gpu_heap_take(heap, inputs, sizeof *crossbar->states);
-    crossbar->blocked = gpu_heap_take(heap, inputs, sizeof *crossbar->blocked);
-    crossbar->inputs = make_queues(heap, inputs, input_depth);
-    crossbar->outputs = make_queues(heap, outputs, output_depth);
+    return (uint32_t)(min64(time - span->start - 1, span->length - 1) * span->ticks_per_fine >>
+                      FRACTION_BITS) +
+           1;
 }
 
-TPK_INLINE void book(calendar *asks, struct gpu_crossbar_input *state, uint32_t input,
-                     uint64_t time)
+TPK_INLINE void book(const window *span, gpu_crossbar_input *input, uint32_t number, uint32_t tick)
 {
-    uint16_t *first = &asks->first[min64(gpu_cycle_of(time - asks->start), asks->cycles)];
-    state->next = *first;
-    *first = (uint16_t)input;
+    input->next = span->first_input[tick];
+    span->first_input[tick] = (uint16_t)number;
 }
 
-TPK_INLINE void book_front(gpu_crossbar *crossbar, calendar *asks, uint32_t input)
+/* Asking twice does no harm, so each window can begin with every input asking afresh. */
+TPK_INLINE void ask(const gpu_crossbar *crossbar, const window *span, uint32_t number)
 {
-    struct gpu_crossbar_input *state = &crossbar->states[input];
-    state->front_at =
-        max64(max64(state->front_at, asks->start), crossbar->inputs[input].head->time);
-    book(asks, state, input, state->front_at);
+    gpu_crossbar_input *input = &crossbar->inputs[number];
+    const uint32_t output = gpu_packet_at(&input->queue, input->queue.head)->to;
+    crossbar->asking[output * span->input_words + number / WORD] |= bit(number % WORD);
+    crossbar->outputs[output].asking_words |= (uint16_t)bit(number / WORD);
+    span->wanted[output / WORD] |= bit(output % WORD);
 }
 
-/* The lists are last in, first out, so the input that has been blocked longest goes in last. */
-TPK_INLINE bool book_all(gpu_crossbar *crossbar, calendar *asks)
+/* Closes an output whose buffer has been full, unless a packet has left it by `time`. */
+TPK_INLINE void check_room(const gpu_crossbar *crossbar, const window *span, uint32_t number,
+                           uint64_t time)
 {
-    bool any = false;
-    for (uint32_t input = 0; input < crossbar->input_count; input++) {
-        if (crossbar->inputs[input].head != crossbar->inputs[input].tail) {
-            any = true;
-            if (!crossbar->states[input].blocked) {
-                book_front(crossbar, asks, input);
-            }
+    const gpu_crossbar_output *output = &crossbar->outputs[number];
+    const uint32_t oldest = output->queue.tail - crossbar->shape.buffer;
+    const uint64_t room_at =
+        (int32_t)(output->departed - oldest) > 0
+            ? gpu_packet_at(&output->queue, oldest)->time - crossbar->shape.departure_delay
+            : GPU_NEVER;
+    if (room_at > time) {
+        span->closed[number / WORD] |= bit(number % WORD);
+        crossbar->reopening[tick_from(span, room_at) * span->output_words + number / WORD] |=
+            bit(number % WORD);
+    }
+}
+
+/* Takes the input whose turn it is off the output's set, and returns its number. */
+TPK_INLINE uint32_t grant(const gpu_crossbar *crossbar, const window *span, uint32_t number)
+{
+    gpu_crossbar_output *output = &crossbar->outputs[number];
+    uint64_t *asking = &crossbar->asking[number * span->input_words];
+    const uint32_t own_word = output->turn / WORD;
+    const uint64_t later = asking[own_word] & (UINT64_MAX - 1) << output->turn % WORD;
+    const uint32_t other_word = first_from(output->asking_words, own_word + 1);
+    const uint64_t wraps = all_if(later == 0);
+    const uint32_t word = own_word ^ ((own_word ^ other_word) & (uint32_t)wraps);
+    const unsigned place = first_of(later | (asking[other_word] & wraps));
+    asking[word] ^= bit(place);
+    output->asking_words ^= (uint16_t)((asking[word] == 0) << word);
+    span->wanted[number / WORD] ^= (uint64_t)(output->asking_words == 0) << number % WORD;
+    output->turn = (uint16_t)(word * WORD + place);
+    return output->turn;
+}
+
+TPK_INLINE void transfer(const gpu_crossbar *crossbar, const window *span, uint32_t number,
+                         uint64_t time)
+{
+    const uint32_t from = grant(crossbar, span, number);
+    gpu_crossbar_input *input = &crossbar->inputs[from];
+    gpu_ring *sink = &crossbar->outputs[number].queue;
+    gpu_packet *copy = gpu_push_packet(crossbar->heap, sink);
+    *copy = *gpu_packet_at(&input->queue, input->queue.head++);
+    copy->time = time;
+    if (gpu_ring_size(sink) >= crossbar->shape.buffer) {
+        check_room(crossbar, span, number, time);
+    }
+    __builtin_prefetch(gpu_packet_at(&input->queue, input->queue.head + 2));
+    const uint64_t next = gpu_first_time(&input->queue);
+    if (next <= time) {
+        ask(crossbar, span, from);
+    } else {
+        book(span, input, from, tick_from(span, next));
+    }
+}
+
+/* As in Accel-Sim the outputs go in ascending order, so an input can send again to a later one. */
+TPK_INLINE void run_tick(const gpu_crossbar *crossbar, const window *span, uint32_t tick)
+{
+    const uint64_t time = span->start + (uint64_t)tick * crossbar->shape.period;
+    for (uint32_t input = span->first_input[tick]; input != NO_INPUT;) {
+        ask(crossbar, span, input);
+        input = crossbar->inputs[input].next;
+    }
+    uint64_t *reopening = &crossbar->reopening[tick * span->output_words];
+    for (uint32_t word = 0; word < span->output_words; word++) {
+        uint64_t open = ~(span->closed[word] &= ~reopening[word]);
+        reopening[word] = 0;
+        for (uint64_t due; (due = span->wanted[word] & open) != 0;) {
+            open &= ~(due ^ (due - 1));
+            transfer(crossbar, span, word * WORD + first_of(due), time);
         }
     }
-    while (crossbar->blocked_count > 0) {
-        const uint32_t input = crossbar->blocked[--crossbar->blocked_count];
-        crossbar->states[input].blocked = false;
-        book_front(crossbar, asks, input);
+}
+
+/* False if no input has a packet. */
+TPK_INLINE bool begin_window(const gpu_crossbar *crossbar, const window *span)
+{
+    bool any = false;
+    for (uint32_t number = 0; number < crossbar->shape.inputs; number++) {
+        gpu_crossbar_input *input = &crossbar->inputs[number];
+        if (gpu_ring_size(&input->queue) != 0) {
+            const uint64_t time = gpu_first_time(&input->queue);
+            book(span, input, number, time <= span->start ? 0 : tick_from(span, time));
+            any = true;
+        }
+    }
+    for (uint32_t number = 0; any && number < crossbar->shape.outputs; number++) {
+        if (gpu_ring_size(&crossbar->outputs[number].queue) >= crossbar->shape.buffer) {
+            check_room(crossbar, span, number, span->start);
+        }
     }
     return any;
 }
 
-TPK_INLINE void transfer(gpu_crossbar *crossbar, calendar *asks, uint32_t input)
+TPK_CLONED static void run_crossbar(const gpu_crossbar *shared, uint64_t start, uint64_t end)
 {
-    struct gpu_crossbar_input *state = &crossbar->states[input];
-    gpu_queue *source = &crossbar->inputs[input];
-    const gpu_packet *packet = source->head;
-    const uint32_t output = packet->to;
-    gpu_queue *sink = &crossbar->outputs[output];
-    if (TPK_UNLIKELY(gpu_queue_is_full(sink))) {
-        state->blocked = true;
-        crossbar->blocked[crossbar->blocked_count++] = (uint16_t)input;
+    const gpu_crossbar crossbar = *shared;
+    const uint64_t period = crossbar.shape.period;
+    const uint64_t first = (start + period - 1) / period;
+    const uint32_t ticks = (uint32_t)((end + period - 1) / period - first);
+    uint64_t wanted[MAX_WORDS] = {0};
+    uint64_t closed[MAX_WORDS] = {0};
+    uint16_t first_input[GPU_MAX_WINDOW + 1];
+    memset(first_input, 0xff, sizeof first_input);
+    const window span = {.start = first * period,
+                         .length = ticks * period,
+                         .ticks_per_fine = bit(FRACTION_BITS) / period + 1,
+                         .input_words = words_for(crossbar.shape.inputs),
+                         .output_words = words_for(crossbar.shape.outputs),
+                         .wanted = wanted,
+                         .closed = closed,
+                         .first_input = first_input};
+    if (ticks == 0 || !begin_window(&crossbar, &span)) {
         return;
     }
-    const uint64_t time = max64(state->front_at, crossbar->output_free_at[output]);
-    crossbar->output_free_at[output] = time + crossbar->period;
-    gpu_packet *copy = sink->tail++;
-    *copy = *packet;
-    copy->time = time;
-
-    /* Accel-Sim serves its outputs in ascending order, so a packet for a later one can follow in
-     * the same cycle. A queue's storage has a spare packet, which makes this read safe. */
-    const gpu_packet *next = ++source->head;
-    const uint64_t empty = all_if(next == source->tail);
-    const uint64_t behind = time + (crossbar->period & all_if(next->to <= output));
-    state->front_at = max64(behind, next->time & ~empty);
-    book(asks, state, input, state->front_at | empty);
-}
-
-TPK_CLONED static void run_crossbar(gpu_crossbar *shared, uint64_t start, uint64_t end)
-{
-    gpu_crossbar crossbar = *shared;
-    calendar asks;
-    asks.start = gpu_fine(start);
-    asks.cycles = end - start;
-    memset(asks.first, 0xff, sizeof asks.first);
-    if (book_all(&crossbar, &asks)) {
-        for (uint64_t cycle = 0; cycle < asks.cycles; cycle++) {
-            for (uint32_t input; (input = asks.first[cycle]) != NO_INPUT;) {
-                asks.first[cycle] = crossbar.states[input].next;
-                transfer(&crossbar, &asks, input);
-            }
-        }
+    for (uint32_t tick = 0; tick < ticks; tick++) {
+        run_tick(&crossbar, &span, tick);
     }
-    shared->blocked_count = crossbar.blocked_count;
+    memset(&crossbar.reopening[ticks * span.output_words], 0, span.output_words * sizeof(uint64_t));
 }
 
 void gpu_crossbar_run(gpu_crossbar *crossbar, uint64_t start, uint64_t end)

@@ -1,27 +1,48 @@
-/* A crossbar with a queue at each input. Each output takes one packet a cycle, first come first
- * served, and a packet that waits for its output holds up those behind it. */
+/* A crossbar with a queue at each input. In each of its cycles, each output takes one packet, from
+ * the inputs in turn. A packet that waits for its output holds up those behind it.
+ *
+ * The order matters: it decides how many reads of one sector reach a slice in a row, and so how
+ * often they overflow its MSHR. */
 #ifndef SIM_GPU_MEMORY_CROSSBAR_H
 #define SIM_GPU_MEMORY_CROSSBAR_H
 
-#include "gpu/heap.h"
 #include "gpu/packet.h"
 
-typedef struct gpu_crossbar {
-    gpu_queue *inputs, *outputs;
-    uint32_t input_count;
+typedef struct gpu_crossbar_input {
+    gpu_ring queue;
+    uint16_t next; /* that starts to ask in the same cycle */
+} gpu_crossbar_input;
+
+/* The packets before `departed` have left the output's buffer, `departure_delay` before the time
+ * that their receiver has since given them. */
+typedef struct gpu_crossbar_output {
+    gpu_ring queue;
+    uint32_t departed;
+    uint16_t turn;         /* the input that was served last */
+    uint16_t asking_words; /* which words of its set of asking inputs are not empty */
+} gpu_crossbar_output;
+
+typedef struct gpu_crossbar_shape {
+    uint32_t inputs, outputs;
     uint32_t period; /* fine */
-    uint64_t *output_free_at;
-    struct gpu_crossbar_input *states;
-    uint16_t *blocked; /* inputs that found their output full, longest waiting first */
-    uint32_t blocked_count;
+    uint32_t buffer; /* of an output; no fewer packets than a window has cycles */
+    uint64_t departure_delay;
+} gpu_crossbar_shape;
+
+typedef struct gpu_crossbar {
+    gpu_crossbar_shape shape;
+    gpu_heap *heap;
+    gpu_crossbar_input *inputs;
+    gpu_crossbar_output *outputs;
+    uint64_t *asking;    /* for each output, a set of inputs */
+    uint64_t *reopening; /* for each cycle of the window, a set of outputs */
 } gpu_crossbar;
 
-/* The queues get storage for the given depths. Check heap->failed afterwards. */
-void gpu_crossbar_init(gpu_crossbar *crossbar, gpu_heap *heap, uint32_t period, uint32_t inputs,
-                       size_t input_depth, uint32_t outputs, size_t output_depth);
+/* Check heap->failed afterwards. */
+void gpu_crossbar_init(gpu_crossbar *crossbar, gpu_heap *heap, const gpu_crossbar_shape *shape);
 
-/* Moves the packets that reach the front of an input in a window, and stamps each with the time at
- * which it crosses. An input whose output is full waits for the next window. */
+/* Moves the packets that cross in a window of at most GPU_MAX_WINDOW of its own cycles, and stamps
+ * each with that time. `start` and `end` are fine times. */
 void gpu_crossbar_run(gpu_crossbar *crossbar, uint64_t start, uint64_t end);
 
 #endif

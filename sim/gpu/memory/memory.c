@@ -3,53 +3,59 @@
 enum {
     GATE_HEADROOM = 4,   /* a slice takes a packet only with room for a whole line's sectors */
     COPY_CAPACITIES = 4, /* of a longer copy, the start would not stay in L2 */
-    MAX_WAITERS = UINT16_MAX
 };
 
-/* A queue is emptied and filled a window at a time, so its depth must cover a window's packets. */
+/* No part may need to know what another does in the same window. */
+static uint32_t choose_window(const gpu_memory *memory)
+{
+    const gpu_config *config = memory->config;
+    const uint64_t crossings = min64(config->crossbar.output_buffer, GPU_MAX_WINDOW);
+    const uint64_t delay = min64(config->l2.rop_latency, config->dram.latency);
+    return (uint32_t)max64(
+        1, min64(min64(delay, GPU_MAX_WINDOW), gpu_cycle_of(crossings * memory->crossbar_period)));
+}
+
+/* The crossbar empties these queues a window later, so a depth must cover a window's packets. */
 static void choose_depths(gpu_memory *memory)
 {
     const gpu_config *config = memory->config;
     const uint32_t per_window = (uint32_t)gpu_fine(memory->window) /
                                 (uint32_t)min64(memory->crossbar_period, GPU_FINE_CYCLE);
-    const uint32_t in_rop = (uint32_t)(gpu_fine(config->l2.rop_latency + 2) / memory->l2_period);
     memory->sm_outbox_depth = (uint32_t)max64(
         config->crossbar.input_buffer + config->l1.cache.miss_queue, 2 * (uint64_t)per_window);
-    memory->sm_inbox_depth =
-        (uint32_t)max64(config->crossbar.output_buffer + per_window, memory->sm_outbox_depth);
-    memory->request_depth =
-        config->crossbar.output_buffer + per_window + config->l2.from_crossbar_queue + in_rop;
     memory->reply_depth = config->crossbar.input_buffer + config->l2.to_crossbar_queue + per_window;
     memory->gate_depth =
         (uint32_t)max64(config->l2.from_crossbar_queue, GATE_HEADROOM + 1) - GATE_HEADROOM;
-    memory->max_waiters = (uint32_t)min64(
-        (uint64_t)memory->l2.mshr_entries * max64(memory->l2.mshr_merges, 1), MAX_WAITERS);
-
-    /* Twice: a lookup can add a fetch and a write-back, and a window's fills join the last one's.
-     */
-    const uint32_t transfers = 2 * (memory->credits + config->l2.to_dram_queue + per_window) +
-                               (uint32_t)min64(memory->l2.mshr_entries, MAX_WAITERS);
-    memory->ring_mask = (uint32_t)bit(tpk_bit_width(transfers)) - 1;
 }
 
 static void make_parts(gpu_memory *memory, gpu_heap *heap)
 {
-    const uint32_t sms = memory->config->sms;
+    const gpu_config *config = memory->config;
     const uint32_t slices = memory->map.slices;
-    gpu_crossbar_init(&memory->requests, heap, memory->crossbar_period, sms,
-                      memory->sm_outbox_depth, slices, memory->request_depth);
-    gpu_crossbar_init(&memory->replies, heap, memory->crossbar_period, slices,
-                      memory->reply_depth + memory->l2.mshr_merges, sms, memory->sm_inbox_depth);
+    const uint32_t period = memory->crossbar_period;
+    gpu_crossbar_init(&memory->requests, heap,
+                      &(gpu_crossbar_shape){
+                          .inputs = config->sms,
+                          .outputs = slices,
+                          .period = period,
+                          .buffer = (uint32_t)max64(config->crossbar.output_buffer,
+                                                    (GPU_FINE_CYCLE + period - 1) / period),
+                          .departure_delay = gpu_fine(config->l2.rop_latency) + memory->l2_period,
+                      });
+    /* An SM always takes its replies. */
+    gpu_crossbar_init(
+        &memory->replies, heap,
+        &(gpu_crossbar_shape){
+            .inputs = slices, .outputs = config->sms, .period = period, .buffer = UINT32_MAX});
     memory->slices = gpu_heap_take(heap, slices, sizeof *memory->slices);
     memory->channels = gpu_heap_take(heap, memory->map.channels, sizeof *memory->channels);
     for (uint32_t i = 0; i < slices && !heap->failed; i++) {
         gpu_slice *slice = &memory->slices[i];
         slice->number = (uint16_t)i;
         slice->requests = &memory->requests.outputs[i];
-        slice->replies = &memory->replies.inputs[i];
-        slice->misses.slots = gpu_heap_take(heap, memory->ring_mask + 1, sizeof(gpu_transfer));
-        slice->fills.slots = gpu_heap_take(heap, memory->ring_mask + 1, sizeof(gpu_transfer));
-        slice->waiters = gpu_heap_take(heap, memory->max_waiters + 1, sizeof *slice->waiters);
+        slice->replies = &memory->replies.inputs[i].queue;
+        slice->misses = gpu_ring_make(heap, sizeof(gpu_transfer));
+        slice->fills = gpu_ring_make(heap, sizeof(gpu_transfer));
     }
     for (uint32_t i = 0; i < memory->map.channels && !heap->failed; i++) {
         gpu_channel *channel = &memory->channels[i];
@@ -64,10 +70,10 @@ void gpu_memory_init(gpu_memory *memory, gpu_heap *heap, const gpu_config *confi
     const gpu_clocks *clocks = &config->clocks;
     memory->config = config;
     memory->tally = tally;
-    memory->window = (uint32_t)max64(
-        1, min64(min64(config->l2.rop_latency, config->dram.latency), GPU_MAX_WINDOW));
+    memory->heap = heap;
     memory->l2_period = gpu_period(clocks->l2_mhz / clocks->core_mhz);
     memory->crossbar_period = gpu_period(clocks->crossbar_mhz / clocks->core_mhz);
+    memory->window = choose_window(memory);
     gpu_address_map_init(&memory->map, &config->address);
     gpu_cache_policy_init(&memory->l2, &config->l2.cache);
     gpu_channel_configure(memory);
@@ -111,9 +117,7 @@ static void run_channel(gpu_memory *memory, gpu_channel *channel, uint64_t start
     }
     const uint32_t outstanding = channel->outstanding;
     for (gpu_slice *slice = channel->slices; slice < channel->slices + slices; slice++) {
-        if (gpu_queue_size(slice->requests) + gpu_ring_size(&slice->fills) +
-                    gpu_queue_size(slice->replies) !=
-                0 &&
+        if (gpu_ring_size(&slice->requests->queue) + gpu_ring_size(&slice->fills) != 0 &&
             gpu_slice_prepare(memory, slice)) {
             const uint32_t before = gpu_ring_size(&slice->misses);
             slice->miss_room = miss_room(memory, outstanding, waiting, slice);
@@ -130,7 +134,7 @@ void gpu_memory_answer(gpu_memory *memory, uint64_t start, uint64_t end)
             run_channel(memory, &memory->channels[i], gpu_fine(memory->simulated_until),
                         gpu_fine(end));
         }
-        gpu_crossbar_run(&memory->replies, start, end);
+        gpu_crossbar_run(&memory->replies, gpu_fine(start), gpu_fine(end));
     }
     memory->simulated_until = max64(memory->simulated_until, end);
 }
@@ -138,7 +142,15 @@ void gpu_memory_answer(gpu_memory *memory, uint64_t start, uint64_t end)
 void gpu_memory_collect(gpu_memory *memory, uint64_t start, uint64_t end)
 {
     if (memory->in_flight != 0) {
-        gpu_crossbar_run(&memory->requests, start, end);
+        gpu_crossbar_run(&memory->requests, gpu_fine(start), gpu_fine(end));
+    }
+}
+
+void gpu_memory_settle(gpu_memory *memory)
+{
+    struct gpu_counters *counters = &memory->tally->counters;
+    for (uint32_t i = 0; memory->l2.enabled && i < memory->map.slices; i++) {
+        gpu_gather_lookups(&memory->slices[i].counters, &counters->slices[i], &counters->l2);
     }
 }
 

@@ -23,30 +23,32 @@ typedef struct gpu_gate {
 
 /* A read or a write on its way to DRAM, or a read on its way back. */
 typedef struct gpu_transfer {
-    uint64_t time; /* fine */
+    uint64_t time; /* a DRAM cycle on the way there, and fine on the way back */
     uint64_t address;
     uint32_t line;   /* of the slice, that a read fills */
     uint16_t waiter; /* 0 for a write */
     uint16_t sectors;
 } gpu_transfer;
 
-typedef struct gpu_transfer_ring {
-    gpu_transfer *slots;
-    uint32_t head, tail;
-} gpu_transfer_ring;
+/* A request that waits for a fill. */
+typedef union gpu_waiter {
+    gpu_packet request; /* but for its time */
+    uint32_t next;      /* that waits for the same sector; 0 if none */
+} gpu_waiter;
 
 typedef struct gpu_slice {
-    gpu_queue *requests, *replies;
-    size_t admitted;   /* the first so many requests have left the crossbar's buffer */
-    uint64_t admit_at; /* these four are fine times */
-    uint64_t lookup_at, reply_at, stalled_at;
-    gpu_transfer_ring misses, fills;
-    uint32_t miss_room;  /* for this window */
-    uint32_t fetches;    /* MSHR entries in use */
-    gpu_packet *waiters; /* numbered from 1; the `time` of each is the number of the next */
-    uint32_t free_waiter, used_waiters;
+    gpu_crossbar_output *requests; /* those that have departed are in the ROP delay, or past it */
+    gpu_ring *replies;
+    uint64_t admit_at; /* these three are fine times */
+    uint64_t lookup_at, reply_at;
+    gpu_ring misses, fills; /* of gpu_transfer */
+    gpu_pool waiters;
+    uint32_t miss_room; /* for this window */
+    uint32_t fetches;   /* MSHR entries in use */
+    uint32_t expected;  /* lookups, going by the last window */
     uint16_t number;
     struct cache_tags tags; /* made when first needed */
+    struct gpu_cache_counters counters;
     gpu_gate gate;
 } gpu_slice;
 
@@ -56,7 +58,7 @@ typedef struct gpu_channel {
     uint32_t outstanding; /* from the slices' miss queues to the controller's last command */
     uint32_t turn;
     gpu_slice *arriving; /* whose first miss reaches the controller next; or NULL */
-    uint64_t arrival, entry_at;
+    uint64_t arrival, arrived_at, entry_at;
     uint64_t *credit_at; /* a ring of the times at which credits came back */
     uint32_t next_credit, next_return;
     uint16_t number;
@@ -66,18 +68,17 @@ typedef struct gpu_channel {
 typedef struct gpu_memory {
     const gpu_config *config;
     gpu_tally *tally;
+    gpu_heap *heap;
     gpu_crossbar requests, replies;
     gpu_slice *slices;
     gpu_channel *channels;
     uint32_t window;          /* the longest, in cycles */
     uint64_t simulated_until; /* cycle */
-    uint64_t in_flight;       /* packets and transfers; kept by the SMs as well */
-    bool out_of_memory;
+    uint64_t in_flight;       /* the SMs' open requests, and writes to DRAM */
 
     uint32_t l2_period, crossbar_period;                /* fine */
-    uint64_t fine_per_dram_cycle, dram_cycles_per_fine; /* 32 bits of fraction */
-    uint32_t sm_outbox_depth, sm_inbox_depth, request_depth, reply_depth;
-    uint32_t gate_depth, max_waiters, ring_mask, credits, dram_queue;
+    uint64_t fine_per_dram_cycle, dram_cycles_per_fine; /* for gpu_convert_time() */
+    uint32_t sm_outbox_depth, reply_depth, gate_depth, credits, dram_queue;
     uint32_t bursts_per_sector;
     struct dram_timing dram_timing;
     gpu_cache_policy l2;
@@ -93,6 +94,9 @@ void gpu_memory_free(gpu_memory *memory);
 void gpu_memory_answer(gpu_memory *memory, uint64_t start, uint64_t end);
 void gpu_memory_collect(gpu_memory *memory, uint64_t start, uint64_t end);
 
+/* Adds the slices' lookups to the tally's counters. */
+void gpu_memory_settle(gpu_memory *memory);
+
 /* These two are for the time between kernels, when no read is in flight. */
 void gpu_memory_copy(gpu_memory *memory, uint64_t address, uint64_t size);
 void gpu_memory_flush(gpu_memory *memory);
@@ -104,15 +108,27 @@ void gpu_slice_copy(gpu_memory *memory, gpu_slice *slice, uint64_t address, uint
 void gpu_channel_configure(gpu_memory *memory);
 void gpu_channel_run(gpu_memory *memory, gpu_channel *channel, uint64_t end);
 
-static inline gpu_transfer *gpu_ring_at(const gpu_memory *memory, const gpu_transfer_ring *ring,
-                                        uint32_t position)
+static inline gpu_transfer *gpu_transfer_at(const gpu_ring *ring, uint32_t position)
 {
-    return &ring->slots[position & memory->ring_mask];
+    return gpu_ring_at(ring, position, sizeof(gpu_transfer));
 }
 
-static inline uint32_t gpu_ring_size(const gpu_transfer_ring *ring)
+static inline gpu_waiter *gpu_waiter_at(const gpu_slice *slice, uint32_t number)
 {
-    return ring->tail - ring->head;
+    return (gpu_waiter *)slice->waiters.items + number;
+}
+
+enum { GPU_CLOCK_FRACTION_BITS = 32 };
+
+static inline uint64_t gpu_convert_time(uint64_t time, uint64_t ratio)
+{
+    return (uint64_t)(__extension__(unsigned __int128) time * ratio >> GPU_CLOCK_FRACTION_BITS);
+}
+
+/* The first DRAM cycle that begins after a fine time. */
+static inline uint64_t gpu_dram_cycle_after(const gpu_memory *memory, uint64_t time)
+{
+    return gpu_convert_time(time, memory->dram_cycles_per_fine) + 1;
 }
 
 #endif

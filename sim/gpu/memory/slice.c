@@ -7,7 +7,7 @@ bool gpu_slice_prepare(gpu_memory *memory, gpu_slice *slice)
     if (slice->tags.memory == NULL &&
         !cache_tags_init(&slice->tags, (uint32_t)max64(cache->sets, 1),
                          gpu_cache_ways(cache, cache->ways))) {
-        memory->out_of_memory = true;
+        memory->heap->failed = true;
         return false;
     }
     return true;
@@ -34,10 +34,12 @@ TPK_INLINE uint64_t pass_gate(gpu_gate *gate, uint64_t time)
 TPK_INLINE void admit(const gpu_memory *memory, gpu_slice *slice, uint64_t end)
 {
     const uint64_t period = memory->l2_period;
-    const uint64_t delay = gpu_fine(memory->config->l2.rop_latency) + period;
+    const uint64_t delay = memory->requests.shape.departure_delay;
+    const gpu_ring queue = slice->requests->queue;
     uint64_t time = slice->admit_at;
-    gpu_packet *packet = slice->requests->head + slice->admitted;
-    for (; packet < slice->requests->tail; packet++, time += period) {
+    uint32_t position = slice->requests->departed;
+    for (; position != queue.tail; position++, time += period) {
+        gpu_packet *packet = gpu_packet_at(&queue, position);
         time = pass_gate(&slice->gate, max64(time, packet->time + period));
         if (time >= end) {
             break;
@@ -45,58 +47,52 @@ TPK_INLINE void admit(const gpu_memory *memory, gpu_slice *slice, uint64_t end)
         packet->time = time + delay;
     }
     slice->admit_at = time;
-    slice->admitted = (size_t)(packet - slice->requests->head);
+    slice->requests->departed = position;
 }
 
-/* Keeps the gate closed for as long as the first request, at `head`, has too many behind it. */
-TPK_INLINE void check_backlog(const gpu_memory *memory, gpu_slice *slice, const gpu_packet *head,
-                              const gpu_packet *admitted, uint64_t until)
+/* Keeps the gate closed for as long as the request at `position` has too many behind it. */
+TPK_INLINE void check_backlog(const gpu_memory *memory, gpu_slice *slice, uint32_t position,
+                              uint64_t until)
 {
-    if ((size_t)(admitted - head) > memory->gate_depth && head[memory->gate_depth].time < until) {
-        close_gate(&slice->gate, head[memory->gate_depth].time, until);
+    if (slice->requests->departed - position > memory->gate_depth) {
+        const gpu_packet *last =
+            gpu_packet_at(&slice->requests->queue, position + memory->gate_depth);
+        if (last->time < until) {
+            close_gate(&slice->gate, last->time, until);
+        }
     }
 }
 
 TPK_INLINE void reply(const gpu_memory *memory, gpu_slice *slice, const gpu_packet *request,
                       uint64_t time)
 {
-    gpu_packet *packet = slice->replies->tail++;
+    gpu_packet *packet = gpu_push_packet(memory->heap, slice->replies);
     *packet = *request;
     packet->time = max64(time + memory->l2_period, slice->reply_at);
     packet->to = request->from;
     slice->reply_at = packet->time + memory->crossbar_period;
 }
 
-TPK_INLINE bool has_free_waiter(const gpu_memory *memory, const gpu_slice *slice)
-{
-    return (slice->free_waiter != 0) | (slice->used_waiters < memory->max_waiters);
-}
-
 TPK_INLINE uint32_t add_waiter(gpu_slice *slice, const gpu_packet *request)
 {
-    uint32_t number = slice->free_waiter;
-    if (number != 0) {
-        slice->free_waiter = (uint32_t)slice->waiters[number].time;
-    } else {
-        number = ++slice->used_waiters;
-    }
-    slice->waiters[number] = *request;
-    slice->waiters[number].time = 0;
+    const uint32_t number = gpu_pool_take(&slice->waiters, sizeof(gpu_waiter));
+    gpu_waiter_at(slice, number)->request = *request;
+    gpu_waiter_at(slice, number)->next = 0;
     return number;
 }
 
 TPK_INLINE void send_to_dram(gpu_memory *memory, gpu_slice *slice, gpu_transfer transfer)
 {
-    transfer.time += memory->l2_period;
-    *gpu_ring_at(memory, &slice->misses, slice->misses.tail++) = transfer;
+    transfer.time = gpu_dram_cycle_after(memory, transfer.time + memory->l2_period);
+    *(gpu_transfer *)gpu_ring_push(memory->heap, &slice->misses, sizeof transfer) = transfer;
     slice->miss_room -= slice->miss_room != 0;
-    memory->in_flight++;
 }
 
 TPK_INLINE void write_to_dram(gpu_memory *memory, gpu_slice *slice, uint64_t address,
                               unsigned sectors, uint64_t time)
 {
     memory->tally->counters.dram_writes += sectors;
+    memory->in_flight++;
     send_to_dram(memory, slice, (gpu_transfer){time, address, 0, 0, (uint16_t)sectors});
 }
 
@@ -163,7 +159,7 @@ TPK_INLINE enum gpu_outcome look_up_read(gpu_memory *memory, gpu_slice *slice,
         reply(memory, slice, request, time);
         return GPU_HIT;
     }
-    if (!has_free_waiter(memory, slice)) {
+    if (!gpu_pool_has_room(memory->heap, &slice->waiters, sizeof(gpu_waiter))) {
         return GPU_OUTCOMES;
     }
     if (line->pending >> sector & 1) {
@@ -171,7 +167,7 @@ TPK_INLINE enum gpu_outcome look_up_read(gpu_memory *memory, gpu_slice *slice,
             return GPU_OUTCOMES;
         }
         const uint32_t waiter = add_waiter(slice, request);
-        slice->waiters[line->detail[sector]].time = waiter;
+        gpu_waiter_at(slice, line->detail[sector])->next = waiter;
         line->detail[sector] = waiter;
         line->readers[sector]++;
         return GPU_PENDING_HIT;
@@ -198,7 +194,6 @@ TPK_INLINE enum gpu_outcome look_up_read(gpu_memory *memory, gpu_slice *slice,
 TPK_INLINE bool look_up(gpu_memory *memory, gpu_slice *slice, const gpu_packet *request,
                         uint64_t time)
 {
-    gpu_tally *tally = memory->tally;
     uint32_t index = cache_tags_find(&slice->tags, request->address >> GPU_LINE_BITS);
     slice->lookup_at = time + memory->l2_period;
     const enum gpu_outcome outcome = request->kind & GPU_PACKET_WRITE
@@ -211,12 +206,8 @@ TPK_INLINE bool look_up(gpu_memory *memory, gpu_slice *slice, const gpu_packet *
         cache_tags_touch(&slice->tags, index);
     }
     if (memory->l2.enabled) {
-        gpu_count_lookup(tally, SIM_LEVEL_L2, &tally->counters.slices[slice->number], request->op,
-                         request->kind, outcome);
-        if (TPK_UNLIKELY(tally->logs)) {
-            gpu_log(tally, gpu_cycle_of(time), SIM_LEVEL_L2, slice->number, request,
-                    gpu_outcome_name(outcome));
-        }
+        gpu_count_lookup(memory->tally, SIM_LEVEL_L2, &slice->counters, slice->number, request,
+                         outcome, gpu_cycle_of(time));
     }
     return true;
 }
@@ -225,18 +216,14 @@ TPK_INLINE void fill(gpu_memory *memory, gpu_slice *slice, const gpu_transfer *t
                      uint64_t time)
 {
     unsigned kinds = 0;
-    gpu_packet *waiter = &slice->waiters[transfer->waiter];
-    for (;; waiter = &slice->waiters[waiter->time]) {
-        kinds |= waiter->kind;
-        reply(memory, slice, waiter, time);
-        if (waiter->time == 0) {
-            break;
-        }
+    for (uint32_t number = transfer->waiter, next; number != 0; number = next) {
+        const gpu_waiter *waiter = gpu_waiter_at(slice, number);
+        kinds |= waiter->request.kind;
+        reply(memory, slice, &waiter->request, time);
+        next = waiter->next;
+        gpu_pool_return(&slice->waiters, number, sizeof *waiter);
     }
-    waiter->time = slice->free_waiter;
-    slice->free_waiter = transfer->waiter;
     slice->fetches--;
-    memory->in_flight--;
     if (transfer->line != 0) {
         struct cache_line *line = &slice->tags.lines[transfer->line];
         const unsigned sector = gpu_sector_of(transfer->address);
@@ -245,43 +232,53 @@ TPK_INLINE void fill(gpu_memory *memory, gpu_slice *slice, const gpu_transfer *t
     }
 }
 
+/* A slice has left the host's caches since its last window. Its misses there should overlap. */
+TPK_INLINE void prefetch(const gpu_slice *slice, uint64_t end)
+{
+    const gpu_ring queue = slice->requests->queue;
+    const uint32_t most = (uint32_t)min64(slice->requests->departed - queue.head, slice->expected);
+    for (uint32_t i = 0; i < most && gpu_packet_at(&queue, queue.head + i)->time < end; i++) {
+        const uint64_t tag = gpu_packet_at(&queue, queue.head + i)->address >> GPU_LINE_BITS;
+        __builtin_prefetch(&slice->tags.lines[*cache_tags_bucket(&slice->tags, tag)]);
+    }
+}
+
 TPK_INLINE void serve(gpu_memory *memory, gpu_slice *slice, uint64_t start, uint64_t end)
 {
     const uint64_t reply_queue =
         (uint64_t)memory->config->l2.to_crossbar_queue * memory->crossbar_period;
-    const gpu_packet *admitted = slice->requests->head + slice->admitted;
-    gpu_packet *request = slice->requests->head;
-    gpu_transfer_ring *fills = &slice->fills;
-    while (!gpu_queue_is_full(slice->replies)) {
-        const gpu_transfer *transfer = gpu_ring_at(memory, fills, fills->head);
-        const uint64_t fill_at = fills->head != fills->tail ? transfer->time : GPU_NEVER;
+    const uint64_t long_wait = (uint64_t)memory->gate_depth * memory->l2_period;
+    const uint32_t admitted = slice->requests->departed;
+    gpu_ring requests = slice->requests->queue;
+    gpu_ring fills = slice->fills;
+    while (gpu_ring_size(slice->replies) < memory->reply_depth) {
+        const gpu_packet *request = gpu_packet_at(&requests, requests.head);
+        const gpu_transfer *transfer = gpu_transfer_at(&fills, fills.head);
+        const uint64_t fill_at = fills.head != fills.tail ? transfer->time : GPU_NEVER;
         uint64_t time = max64(slice->lookup_at, max64(slice->reply_at, reply_queue) - reply_queue);
-        time = request < admitted && slice->miss_room != 0 ? max64(time, request->time) : GPU_NEVER;
+        time = requests.head != admitted && slice->miss_room != 0 ? max64(time, request->time)
+                                                                  : GPU_NEVER;
         if (min64(time, fill_at) >= end) {
             break;
         }
         if (fill_at <= time) {
             fill(memory, slice, transfer, max64(fill_at, start));
-            fills->head++;
+            fills.head++;
         } else if (look_up(memory, slice, request, time)) {
-            check_backlog(memory, slice, request++, admitted, time + memory->l2_period);
+            if (time - request->time >= long_wait) {
+                check_backlog(memory, slice, requests.head, time + memory->l2_period);
+            }
+            requests.head++;
         } else {
             slice->lookup_at = min64(fill_at, end);
-            gpu_count_retries(&memory->tally->counters.l2,
-                              &memory->tally->counters.slices[slice->number], request->kind,
-                              (slice->lookup_at - time) / memory->l2_period);
+            slice->counters.reservation_fails[request->kind & GPU_PACKET_TYPE] +=
+                (slice->lookup_at - time) / memory->l2_period;
         }
     }
-    check_backlog(memory, slice, request, admitted, end);
-    slice->admitted = (size_t)(admitted - request);
-    slice->requests->head = request;
-}
-
-static void rewind_if_empty(gpu_transfer_ring *ring)
-{
-    if (ring->head == ring->tail) {
-        ring->head = ring->tail = 0;
-    }
+    check_backlog(memory, slice, requests.head, end);
+    slice->expected = requests.head - slice->requests->queue.head;
+    slice->requests->queue.head = requests.head;
+    slice->fills.head = fills.head;
 }
 
 TPK_CLONED static void run_slice(gpu_memory *memory, gpu_slice *slice, uint64_t start, uint64_t end)
@@ -290,18 +287,9 @@ TPK_CLONED static void run_slice(gpu_memory *memory, gpu_slice *slice, uint64_t 
     slice->gate.count = slice->gate.passed = 0;
     slice->admit_at = max64(slice->admit_at, start);
     slice->lookup_at = max64(slice->lookup_at, start);
-    rewind_if_empty(&slice->misses);
-    gpu_queue_open(slice->replies, memory->reply_depth);
+    prefetch(slice, end);
     serve(memory, slice, start, end);
-    rewind_if_empty(&slice->fills);
     admit(memory, slice, end);
-
-    /* A slice that keeps up will also take this window's arrivals. */
-    const bool keeps_up =
-        slice->admitted == gpu_queue_size(slice->requests) && slice->gate.count == 0;
-    const size_t buffered = slice->admitted + memory->config->crossbar.output_buffer;
-    gpu_queue_open(slice->requests,
-                   keeps_up ? memory->request_depth : min64(buffered, memory->request_depth));
 }
 
 void gpu_slice_run(gpu_memory *memory, gpu_slice *slice, uint64_t start, uint64_t end)

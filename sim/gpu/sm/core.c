@@ -5,130 +5,70 @@
  * unit takes the collectors one by one, and then holds up the other pipes too. */
 #include "gpu/sm/internal.h"
 
-enum { QUEUE_BITS = 4 };
-_Static_assert(GPU_MAX_SCHEDULERS *QUEUE_BITS <= 64, "a pipe's queue is one word");
+enum { PREFETCH_DISTANCE = 3 };
 
-TPK_INLINE unsigned first_free_collector(const gpu_sm *sm, const gpu_scheduler_state *scheduler)
+/* An instruction's use of its collector and its unit. */
+typedef struct passage {
+    unsigned collector;
+    uint64_t collected_at; /* fine */
+    uint64_t *unit_free_at;
+    uint64_t interval;
+    int32_t latency;
+} passage;
+
+TPK_INLINE void end_at(gpu_sm *sm, unsigned slot, const gpu_op *op, uint64_t cycle)
 {
-    const uint64_t *free_at = scheduler->collector_free_at;
-    unsigned best = free_at[1] < free_at[0];
-    for (unsigned i = 2; TPK_UNLIKELY(i < sm->context->collectors); i++) {
-        best = free_at[i] < free_at[best] ? i : best;
-    }
-    return best;
+    gpu_write_results(sm, slot, op, cycle);
+    sm->warps[slot].busy_until = max64(sm->warps[slot].busy_until, cycle);
 }
 
-/* Each bank gives one operand a step, but none in the first step of a cycle that writes it. Returns
- * the fine time of the step after the last read. */
-TPK_INLINE uint64_t read_operands(const gpu_sm_context *context, gpu_scheduler_state *scheduler,
-                                  unsigned slot, const gpu_op *op, uint64_t collected_at)
+/* As in Accel-Sim, a latch prefers a scheduler's first collector, however long the second has
+ * waited. So the second's instruction gives up its turn and takes the new one, which is `start`. */
+TPK_INLINE uint64_t overtake(gpu_sm *sm, gpu_scheduler_state *scheduler, uint64_t start)
 {
-    const uint64_t step = context->read_period;
-    const uint64_t first = collected_at + step;
-    uint64_t done = first;
-    for (unsigned i = 0; i < op->read_count; i++) {
-        const unsigned bank = context->register_banks[op->reads[i] + slot];
-        uint64_t time = max64(first, scheduler->bank_free_at[bank]);
-        const uint32_t write = scheduler->writes[gpu_cycle_of(time) % GPU_WRITE_HISTORY];
-        time += step + (step & all_if(write == (uint32_t)(time + bank)));
-        scheduler->bank_free_at[bank] = time;
-        done = max64(done, time);
+    gpu_collected *passed = &scheduler->collected[1];
+    gpu_warp *warp = &sm->warps[passed->slot];
+    const uint64_t turn = passed->start;
+    const uint64_t latched = scheduler->collector_free_at[1];
+    scheduler->collector_free_at[1] = scheduler->collector_free_at[0];
+    scheduler->collector_free_at[0] = latched;
+    passed->start = start;
+    end_at(sm, passed->slot, passed->op, start + (uint64_t)(int64_t)passed->latency);
+    if (warp->hold == GPU_HOLD_NONE) {
+        const uint64_t latest = gpu_latest_register(sm, passed->slot, warp->op);
+        gpu_charge_register(sm->context->tally, warp,
+                            latest & all_if(latest >> GPU_STAMP_BITS != GPU_UNKNOWN_CYCLE));
     }
-    return done;
+    return turn;
 }
 
-/* Takes an arithmetic instruction from its collector to its end, and returns that cycle. */
-TPK_INLINE uint64_t execute(const gpu_sm_context *context, gpu_scheduler_state *scheduler,
-                            unsigned collector, unsigned slot, const gpu_op *op, uint64_t time)
+TPK_INLINE void execute(gpu_sm *sm, gpu_scheduler_state *scheduler, unsigned slot, const gpu_op *op,
+                        const passage *way, uint64_t now)
 {
     gpu_port *port = &scheduler->ports[op->pipe];
-    const uint64_t latched =
-        max64(read_operands(context, scheduler, slot, op, time), port->latch_free_at);
-    const uint64_t start = max64(gpu_cycle_of(latched) + 1, port->unit_free_at);
-    scheduler->collector_free_at[collector] = latched;
+    const uint64_t read_at = gpu_collect(sm, scheduler, slot, op, way->collected_at, now);
+    const uint64_t latched = max64(read_at, port->latch_free_at);
+    uint64_t start = max64(gpu_cycle_of(latched) + 1, *way->unit_free_at);
+    scheduler->collector_free_at[way->collector] = latched;
     port->latch_free_at = gpu_fine(start);
-    port->unit_free_at = start + op->interval;
-    const uint64_t end = max64(start + (uint64_t)(int64_t)op->latency, gpu_cycle_of(time));
-    uint32_t *write = &scheduler->writes[end % GPU_WRITE_HISTORY];
-    const uint32_t entry =
-        (uint32_t)gpu_fine(end) + context->register_banks[op->result_register + slot];
-    *write = op->result_count != 0 ? entry : *write;
-    return end;
-}
-
-TPK_INLINE void close_pipe(gpu_sm *sm, unsigned slot, const gpu_op *op, uint64_t now)
-{
-    const unsigned number = sm->warps[slot].scheduler;
-    const unsigned pipe = op->pipe;
-    gpu_scheduler_state *scheduler = &sm->schedulers[number];
-    scheduler->issued[pipe].op = op;
-    scheduler->issued[pipe].slot = (uint8_t)slot;
-    scheduler->closed_pipes |= bit(pipe);
-    sm->closed[pipe] |= scheduler->warps;
-    sm->blocked |= sm->wants[pipe] & scheduler->warps;
-    if (sm->queues[pipe].bits == 0) {
-        const uint64_t free_at = scheduler->collector_free_at[first_free_collector(sm, scheduler)];
-        sm->collect_at = min64(sm->collect_at, max64(gpu_cycle_of(free_at), now + 1));
+    *way->unit_free_at = start + way->interval;
+    if ((way->collector == 0) & (scheduler->collected[1].pipe == op->pipe) &
+        (scheduler->collector_free_at[1] >= read_at)) {
+        start = overtake(sm, scheduler, start);
     }
-    sm->queues[pipe].schedulers |= (uint64_t)number << sm->queues[pipe].bits;
-    sm->queues[pipe].bits += QUEUE_BITS;
-    sm->waiting_pipes |= bit(pipe);
-}
-
-TPK_INLINE void open_pipe(gpu_sm *sm, gpu_scheduler_state *scheduler, unsigned pipe, uint64_t now)
-{
-    scheduler->closed_pipes &= ~bit(pipe);
-    scheduler->ports[pipe].opened_at = now;
-    sm->closed[pipe] &= ~scheduler->warps;
-    sm->blocked &= ~(sm->wants[pipe] & scheduler->warps);
-    sm->queues[pipe].schedulers >>= QUEUE_BITS;
-    sm->queues[pipe].bits -= QUEUE_BITS;
-    sm->waiting_pipes &= ~((uint32_t)(sm->queues[pipe].bits == 0) << pipe);
-}
-
-/* Gives the collectors that are free in this cycle to the instructions that wait. As in Accel-Sim,
- * only the oldest in each pipe of the whole SM may take one, so it holds up the other schedulers.
- */
-TPK_INLINE void collect_waiting(gpu_sm *sm, uint64_t now)
-{
-    sm->collect_at = GPU_NEVER;
-    for (uint32_t pipes = sm->waiting_pipes; pipes != 0;) {
-        uint32_t again = 0;
-        for (; pipes != 0; pipes &= pipes - 1) {
-            const unsigned pipe = first_of(pipes);
-            gpu_scheduler_state *scheduler =
-                &sm->schedulers[sm->queues[pipe].schedulers % bit(QUEUE_BITS)];
-            const unsigned collector = first_free_collector(sm, scheduler);
-            const uint64_t time = max64(scheduler->collector_free_at[collector], gpu_fine(now));
-            if (gpu_cycle_of(time) > now) {
-                sm->collect_at = min64(sm->collect_at, gpu_cycle_of(time));
-                continue;
-            }
-            const gpu_op *op = scheduler->issued[pipe].op;
-            const unsigned slot = scheduler->issued[pipe].slot;
-            open_pipe(sm, scheduler, pipe, now);
-            again |= sm->waiting_pipes & bit(pipe);
-            if (pipe == GPU_PIPE_MEMORY) {
-                gpu_memory_unit_collect(sm, collector,
-                                        read_operands(sm->context, scheduler, slot, op, time));
-            } else {
-                gpu_close_instruction(sm, slot, op,
-                                      execute(sm->context, scheduler, collector, slot, op, time));
-            }
-        }
-        pipes = again;
-    }
+    scheduler->collected[way->collector] =
+        (gpu_collected){op, start, way->latency, (uint16_t)slot, op->pipe};
+    end_at(sm, slot, op, start + (uint64_t)(int64_t)way->latency);
 }
 
 /* Counts the cycles since the warp's registers were ready, and the cycle of issue. */
-TPK_INLINE void count_issue(gpu_tally *tally, gpu_warp *warp, const gpu_port *port, uint64_t now)
+TPK_INLINE void count_issue(gpu_tally *tally, gpu_warp *warp, uint64_t opened_at, uint64_t now)
 {
     struct gpu_counters *counters = &tally->counters;
     const uint32_t stamp = warp->op->stamp;
-    const uint64_t opened = max64(port->opened_at, warp->since);
     counters->warp_cycles[stamp & 1 ? GPU_WARP_MEMORY_UNIT : GPU_WARP_UNIT_BUSY] +=
-        opened - warp->since;
-    counters->warp_cycles[GPU_WARP_NOT_SELECTED] += now - opened;
+        opened_at - warp->since;
+    counters->warp_cycles[GPU_WARP_NOT_SELECTED] += now - opened_at;
     counters->warp_instructions++;
     counters->thread_instructions += tpk_count_lanes(warp->inst->mask);
     if (tally->pcs != NULL) {
@@ -138,53 +78,65 @@ TPK_INLINE void count_issue(gpu_tally *tally, gpu_warp *warp, const gpu_port *po
     warp->since = now + 1;
 }
 
-/* Gives the instruction a collector for the next cycle, if nothing can come before it. */
-TPK_INLINE void dispatch(gpu_sm *sm, gpu_scheduler_state *scheduler, unsigned slot,
-                         const gpu_op *op, uint64_t now)
+static void park(gpu_sm *sm, uint64_t warps)
 {
-    const unsigned collector = first_free_collector(sm, scheduler);
-    const uint64_t time = max64(scheduler->collector_free_at[collector], gpu_fine(now + 1));
-    const bool waits =
-        (gpu_cycle_of(time) - (now + 1)) | scheduler->closed_pipes | sm->queues[op->pipe].bits;
-    if (op->pipe == GPU_PIPE_MEMORY) {
-        if (waits) {
-            close_pipe(sm, slot, op, now);
-        } else {
-            gpu_memory_unit_collect(sm, collector,
-                                    read_operands(sm->context, scheduler, slot, op, time));
-        }
-    } else if (waits) {
-        gpu_open_instruction(sm, slot, op);
-        close_pipe(sm, slot, op, now);
-    } else {
-        const uint64_t end = execute(sm->context, scheduler, collector, slot, op, time);
-        gpu_write_results(sm, slot, op, end);
-        sm->warps[slot].busy_until = max64(sm->warps[slot].busy_until, end);
-    }
+    sm->parked |= sm->ready & warps;
+    sm->ready &= ~warps;
 }
 
-TPK_INLINE void issue(gpu_sm *sm, gpu_scheduler_state *scheduler, unsigned slot, uint64_t now)
+/* False if the warp turns out not to be ready, which takes it off the set of those that are. */
+TPK_INLINE bool issue(gpu_sm *sm, gpu_scheduler_state *scheduler, unsigned slot, uint64_t now)
 {
     gpu_warp *warp = &sm->warps[slot];
     const gpu_op *op = warp->op;
+    const unsigned pipe = op->pipe;
+    gpu_port *port = &scheduler->ports[pipe];
+    const uint64_t opened_at = max64(port->open_at, warp->since);
+    if (TPK_UNLIKELY(opened_at > now)) {
+        sm->ready &= ~bit(slot);
+        gpu_wake(sm, slot, opened_at, now);
+        return false;
+    }
+    passage way = {
+        .unit_free_at = &port->unit_free_at, .interval = op->interval, .latency = op->latency};
+    way.collected_at = gpu_find_collector(sm, scheduler, pipe, now + 1, &way.collector);
+    bool is_certain = true;
+    if (pipe == GPU_PIPE_MEMORY) {
+        if (scheduler->uncollected != 0) {
+            park(sm, sm->wants[pipe] & scheduler->warps);
+            return false;
+        }
+        is_certain = op->plain_shared && gpu_ring_size(&sm->memory_unit.accesses) == 0;
+        if (is_certain) {
+            way.unit_free_at = &sm->memory_unit.cycle;
+            way.interval = gpu_shared_cycles(sm->context, op, warp->inst);
+            way.latency += (int32_t)way.interval;
+        }
+    } else if (TPK_UNLIKELY(way.collected_at >= GPU_NEVER)) {
+        sm->collected_at[pipe] |= GPU_NEVER;
+        park(sm, sm->wants[pipe]);
+        return false;
+    }
+
     scheduler->next_warp = slot + 1;
     sm->ready &= ~bit(slot);
-    sm->wants[op->pipe] &= ~bit(slot);
-    count_issue(sm->context->tally, warp, &scheduler->ports[op->pipe], now);
-    if (TPK_UNLIKELY(op->special)) {
-        const bool more = op->pipe == GPU_PIPE_MEMORY ? gpu_memory_unit_issue(sm, slot, now)
-                                                      : gpu_warp_pass(sm, slot);
-        dispatch(sm, scheduler, slot, op, now);
-        gpu_warp_synchronize(sm, slot, op, more, now);
-        return;
-    }
-    dispatch(sm, scheduler, slot, op, now);
-    if (TPK_LIKELY(gpu_warp_advance(sm->context, warp))) {
-        gpu_want_pipe(sm, slot);
-        gpu_await_registers(sm, slot, gpu_take_from_buffer(sm, warp, now));
+    sm->wants[pipe] &= ~bit(slot);
+    count_issue(sm->context->tally, warp, opened_at, now);
+    __builtin_prefetch((const char *)warp->inst + PREFETCH_DISTANCE * sizeof *warp->inst);
+    bool more = false;
+    if (TPK_LIKELY(is_certain)) {
+        execute(sm, scheduler, slot, op, &way, now);
+        more = TPK_UNLIKELY(op->special) ? gpu_warp_pass(sm, slot)
+                                         : gpu_warp_advance(sm->context, warp);
     } else {
-        gpu_warp_synchronize(sm, slot, op, false, now);
+        more = gpu_memory_unit_issue(sm, slot, now);
     }
+    if (TPK_LIKELY(more && !op->special)) {
+        gpu_await_registers(sm, scheduler, slot, now);
+    } else {
+        gpu_warp_synchronize(sm, slot, op, more, now);
+    }
+    return true;
 }
 
 static unsigned greedy_then_oldest(const gpu_sm *sm, uint64_t warps, unsigned last)
@@ -204,32 +156,22 @@ TPK_INLINE void schedule(gpu_sm *sm, uint64_t now)
 {
     const bool round_robin = sm->context->config->sm.scheduler == GPU_SCHEDULER_LRR;
     for (uint64_t warps = sm->ready & ~sm->blocked; warps != 0;) {
-        gpu_scheduler_state *scheduler =
-            &sm->schedulers[sm->warps[first_from(warps, (unsigned)now)].scheduler];
+        gpu_scheduler_state *scheduler = gpu_scheduler_of(sm, first_from(warps, (unsigned)now));
         const uint64_t own = warps & scheduler->warps;
-        warps ^= own;
-        issue(sm, scheduler,
-              round_robin ? first_from(own, scheduler->next_warp)
-                          : greedy_then_oldest(sm, own, scheduler->next_warp - 1),
-              now);
-    }
-}
-
-static void wake_distant(gpu_sm *sm)
-{
-    uint64_t warps = sm->distant;
-    sm->distant = 0;
-    sm->distant_at = GPU_NEVER;
-    for (; warps != 0; warps &= warps - 1) {
-        const unsigned slot = first_of(warps);
-        gpu_wake(sm, slot, max64(sm->warps[slot].since, sm->now));
+        const unsigned slot = TPK_LIKELY(round_robin)
+                                  ? first_from(own, scheduler->next_warp)
+                                  : greedy_then_oldest(sm, own, scheduler->next_warp - 1);
+        if (TPK_LIKELY(issue(sm, scheduler, slot, now))) {
+            warps ^= own;
+        } else {
+            warps &= sm->ready;
+        }
     }
 }
 
 TPK_INLINE uint64_t next_event(const gpu_sm *sm, uint64_t from)
 {
-    const uint64_t alarm = next_alarm(sm->alarms, from) & all_if((sm->ready & ~sm->blocked) == 0);
-    return max64(from, min64(alarm, min64(sm->collect_at, sm->distant_at)));
+    return (sm->ready & ~sm->blocked) != 0 ? from : next_alarm(sm->alarms, from);
 }
 
 TPK_INLINE uint64_t stop_at(const gpu_sm *sm, uint64_t end)
@@ -240,41 +182,46 @@ TPK_INLINE uint64_t stop_at(const gpu_sm *sm, uint64_t end)
 TPK_INLINE void run_core(gpu_sm *sm, uint64_t end)
 {
     for (uint64_t now = sm->now; (now = next_event(sm, now)) < stop_at(sm, end); now++) {
+        const unsigned place = now % GPU_WHEEL;
         sm->now = now;
-        if (TPK_UNLIKELY(sm->distant_at <= now)) {
-            wake_distant(sm);
-        }
-        if (sm->collect_at <= now) {
-            collect_waiting(sm, now);
-        }
-        sm->ready |= sm->wheel[now % GPU_WHEEL];
-        sm->wheel[now % GPU_WHEEL] = 0;
-        sm->alarms &= ~bit(now % GPU_WHEEL);
+        sm->ready |= sm->wheel[place].waking;
+        sm->blocked &= ~sm->wheel[place].unblocked;
+        sm->wheel[place].waking = sm->wheel[place].unblocked = 0;
+        sm->alarms &= ~bit(place);
         schedule(sm, now);
     }
     sm->now = stop_at(sm, end);
 }
 
+TPK_INLINE void run_memory_unit(gpu_sm *sm)
+{
+    if (gpu_ring_size(&sm->memory_unit.accesses) != 0) {
+        gpu_memory_unit_run(sm);
+    }
+}
+
 TPK_CLONED static void run_sm(gpu_sm *sm, uint64_t end)
 {
-    if (sm->memory_unit.head != sm->memory_unit.collected) {
-        gpu_memory_unit_run(sm); /* the crossbar may have made room */
+    gpu_l1 *l1 = &sm->l1;
+    /* The crossbar may have brought replies, and made room. */
+    run_memory_unit(sm);
+    if ((gpu_ring_size(l1->inbox) | l1->lack_queue | l1->lack_mshr) != 0) {
+        l1->event_at = 0;
     }
     while (sm->now < stop_at(sm, end)) {
-        if (sm->now >= sm->l1.simulated_until) {
-            const uint64_t l1_event = gpu_l1_next_event(sm);
-            sm->now =
-                min64(max64(sm->now, min64(next_event(sm, sm->now), l1_event)), stop_at(sm, end));
+        if (sm->now >= l1->simulated_until) {
+            const uint64_t event = max64(sm->now, min64(next_event(sm, sm->now), l1->event_at));
+            sm->now = min64(event, stop_at(sm, end));
             if (sm->now == stop_at(sm, end)) {
                 return;
             }
-            sm->l1.simulated_until = min64(sm->now + sm->context->l1_latency, end);
-            if (l1_event < sm->l1.simulated_until) {
-                gpu_l1_run(sm, sm->l1.simulated_until, end);
-                gpu_memory_unit_run(sm);
+            l1->simulated_until = min64(sm->now + sm->context->l1_latency, end);
+            if (l1->event_at < l1->simulated_until) {
+                gpu_l1_run(sm, l1->simulated_until);
+                run_memory_unit(sm);
             }
         }
-        run_core(sm, sm->l1.simulated_until);
+        run_core(sm, l1->simulated_until);
     }
 }
 

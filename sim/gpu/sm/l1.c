@@ -2,8 +2,11 @@
  * through. A lookup that finds no room holds up its own bank, and lower banks go first. */
 #include "gpu/sm/internal.h"
 
-enum { BANK_BITS = 5 };
-_Static_assert(GPU_MAX_L1_BANKS <= 1 << BANK_BITS, "a time and a bank share a word");
+enum {
+    REPLY_CYCLES = 2, /* through the ejection buffer and the response queue */
+    USUAL_BANKS = 4,
+    PREFETCH_DISTANCE = 6,
+};
 
 /* Besides a gpu_outcome, a lookup can end in one of these. */
 enum { LACKS_QUEUE = GPU_OUTCOMES, LACKS_MSHR, LACKS_FILL };
@@ -21,14 +24,12 @@ void gpu_l1_invalidate(gpu_l1 *l1)
 
 TPK_INLINE uint64_t next_reply(const gpu_l1 *l1)
 {
-    const gpu_queue *inbox = l1->inbox;
-    return inbox->head == inbox->tail ? GPU_NEVER
-                                      : gpu_cycle_from(inbox->head->time) + GPU_REPLY_CYCLES;
+    return max64(gpu_cycle_from(gpu_first_time(l1->inbox)) + REPLY_CYCLES, l1->reply_at);
 }
 
 TPK_INLINE void answer(gpu_sm *sm, uint16_t number, uint64_t cycle)
 {
-    gpu_request *request = &sm->memory_unit.requests[number];
+    gpu_request *request = gpu_request_at(sm, number);
     request->done_at = max64(request->done_at, cycle);
     if (--request->remaining == 0) {
         gpu_memory_unit_finish(sm, number);
@@ -42,30 +43,41 @@ TPK_INLINE void write_back(gpu_sm *sm, uint16_t request, uint64_t cycle)
     answer(sm, request, sm->l1.writeback_at);
 }
 
+TPK_INLINE gpu_merged_read *merged_at(const gpu_l1 *l1, uint32_t number)
+{
+    return (gpu_merged_read *)l1->merged.items + number;
+}
+
 TPK_INLINE void fill(gpu_sm *sm, const gpu_packet *reply, uint64_t cycle)
 {
     gpu_l1 *l1 = &sm->l1;
     struct cache_line *line = &l1->tags.lines[reply->detail];
     const unsigned sector = gpu_sector_of(reply->address);
-    const uint16_t newest = (uint16_t)line->detail[sector];
+    uint32_t number = line->detail[sector];
     gpu_end_fetch(line, sector);
     l1->fetches--;
+    l1->fetching_lines[cache_line_set(line)] -= line->pending == 0;
+    if (l1->lack_fill != 0 &&
+        (line->pending == 0 || line->readers[sector] >= sm->context->l1.mshr_merges)) {
+        l1->lack_queue |= l1->lack_fill;
+        l1->lack_fill = 0;
+    }
     write_back(sm, reply->request, cycle);
-    if (newest != 0) {
-        const uint16_t oldest = l1->merged[newest].next;
-        l1->merged[newest].next = l1->free_merged;
-        const uint16_t end = l1->free_merged;
-        l1->free_merged = oldest;
-        for (uint16_t at = oldest; at != end; at = l1->merged[at].next) {
-            write_back(sm, l1->merged[at].request, cycle);
-        }
+    while (number != 0) {
+        const gpu_merged_read read = *merged_at(l1, number);
+        gpu_pool_return(&l1->merged, number, sizeof read);
+        write_back(sm, read.request, cycle);
+        number = read.older;
     }
 }
 
 TPK_INLINE void take_reply(gpu_sm *sm, uint64_t cycle)
 {
-    const gpu_packet *reply = sm->l1.inbox->head++;
-    sm->context->memory->in_flight--;
+    gpu_l1 *l1 = &sm->l1;
+    const gpu_packet *reply = gpu_packet_at(l1->inbox, l1->inbox->head++);
+    const gpu_packet *later = gpu_packet_at(l1->inbox, l1->inbox->head + PREFETCH_DISTANCE);
+    __builtin_prefetch(&l1->tags.lines[min64(later->detail, l1->tags.used)].valid);
+    l1->reply_at = cycle + 1;
     if (reply->kind & GPU_PACKET_WRITE) {
         answer(sm, reply->request, cycle);
     } else if (reply->kind & GPU_PACKET_SKIPS_L1) {
@@ -81,6 +93,9 @@ TPK_INLINE uint32_t allocate(gpu_sm *sm, uint64_t address)
     gpu_l1 *l1 = &sm->l1;
     const uint32_t set = gpu_set_of(&sm->context->l1.sets, address);
     uint32_t victim = 0;
+    if (l1->fetching_lines[set] == l1->tags.ways) {
+        return 0;
+    }
     if (!cache_tags_has_room(&l1->tags, set)) {
         victim = cache_tags_victim(&l1->tags, set, l1->dirty_lines < l1->dirty_quota);
         if (victim == 0 && l1->fetches == 0) {
@@ -99,29 +114,18 @@ TPK_INLINE uint32_t allocate(gpu_sm *sm, uint64_t address)
 TPK_INLINE uint64_t queue_room_at(const gpu_sm *sm)
 {
     const uint64_t places = max64(sm->context->config->l1.cache.miss_queue, 2) - 2;
-    return gpu_queue_is_full(sm->l1.outbox) ? GPU_NEVER : max64(sm->l1.sent_at, places) - places;
+    return gpu_outbox_is_full(sm) ? GPU_NEVER >> GPU_L1_BANK_BITS
+                                  : max64(sm->l1.sent_at, places) - places;
 }
 
-TPK_INLINE gpu_packet packet_of(const gpu_sm *sm, const gpu_lookup *lookup, uint32_t detail)
-{
-    const gpu_request *request = &sm->memory_unit.requests[lookup->request];
-    return (gpu_packet){.address = lookup->address,
-                        .detail = detail,
-                        .op = request->op_index,
-                        .request = lookup->request,
-                        .warp = request->slot,
-                        .kind = lookup->kind,
-                        .from = sm->number};
-}
-
-TPK_INLINE void send(gpu_sm *sm, const gpu_lookup *lookup, uint32_t detail, uint64_t cycle)
+TPK_INLINE gpu_packet *send(gpu_sm *sm, const gpu_packet *lookup, uint64_t cycle)
 {
     sm->l1.sent_at = max64(sm->l1.sent_at, cycle) + 1;
-    gpu_send(sm, packet_of(sm, lookup, detail), sm->l1.sent_at);
+    return gpu_send(sm, lookup, sm->l1.sent_at);
 }
 
 /* In this and the next, `index` is 0 on a line miss, and is set to the line that was used. */
-TPK_INLINE unsigned look_up_write(gpu_sm *sm, const gpu_lookup *lookup, uint32_t *index,
+TPK_INLINE unsigned look_up_write(gpu_sm *sm, const gpu_packet *lookup, uint32_t *index,
                                   uint64_t cycle)
 {
     gpu_l1 *l1 = &sm->l1;
@@ -139,38 +143,28 @@ TPK_INLINE unsigned look_up_write(gpu_sm *sm, const gpu_lookup *lookup, uint32_t
         const unsigned sector = gpu_sector_of(lookup->address);
         l1->dirty_lines -= line->dirty != 0;
         outcome =
-            kept ? gpu_write_sector(line, sector, lookup->bytes) : gpu_drop_sector(line, sector);
+            kept ? gpu_write_sector(line, sector, lookup->detail) : gpu_drop_sector(line, sector);
         l1->dirty_lines += line->dirty != 0;
     }
-    sm->context->tally->counters.l1_writes_through++;
-    send(sm, lookup, lookup->bytes, cycle);
+    send(sm, lookup, cycle);
     return outcome;
 }
 
 TPK_INLINE bool merge(gpu_sm *sm, struct cache_line *line, unsigned sector, uint16_t request)
 {
     gpu_l1 *l1 = &sm->l1;
-    uint16_t number = l1->free_merged;
     if (line->readers[sector] >= sm->context->l1.mshr_merges ||
-        (number == 0 && l1->used_merged == GPU_MAX_MERGED_READS)) {
+        !gpu_pool_has_room(sm->context->memory->heap, &l1->merged, sizeof(gpu_merged_read))) {
         return false;
     }
-    if (number != 0) {
-        l1->free_merged = l1->merged[number].next;
-    } else {
-        number = ++l1->used_merged;
-    }
-    /* Entry 0 stands in for the newest of an empty list. */
-    gpu_merged_read *newest = &l1->merged[line->detail[sector]];
-    l1->merged[0].next = number;
-    l1->merged[number] = (gpu_merged_read){request, newest->next};
-    newest->next = number;
+    const uint32_t number = gpu_pool_take(&l1->merged, sizeof(gpu_merged_read));
+    *merged_at(l1, number) = (gpu_merged_read){request, (uint16_t)line->detail[sector]};
     line->detail[sector] = number;
     line->readers[sector]++;
     return true;
 }
 
-TPK_INLINE unsigned look_up_read(gpu_sm *sm, const gpu_lookup *lookup, uint32_t *index,
+TPK_INLINE unsigned look_up_read(gpu_sm *sm, const gpu_packet *lookup, uint32_t *index,
                                  uint64_t cycle)
 {
     gpu_l1 *l1 = &sm->l1;
@@ -194,93 +188,95 @@ TPK_INLINE unsigned look_up_read(gpu_sm *sm, const gpu_lookup *lookup, uint32_t 
     }
     line = &l1->tags.lines[*index];
     const enum gpu_outcome outcome = gpu_miss_outcome(line);
+    l1->fetching_lines[cache_line_set(line)] += line->pending == 0;
     gpu_begin_fetch(line, sector);
     l1->fetches++;
-    send(sm, lookup, *index, cycle);
+    send(sm, lookup, cycle)->detail = *index;
     return outcome;
 }
 
-TPK_INLINE void count(gpu_sm *sm, const gpu_lookup *lookup, enum gpu_outcome outcome,
-                      uint64_t retries, uint64_t cycle)
+TPK_INLINE void look_up(gpu_sm *sm, unsigned number, uint64_t cycle)
 {
-    gpu_tally *tally = sm->context->tally;
-    struct gpu_unit_counters *unit = &tally->counters.sms[sm->number];
-    const uint32_t op = sm->memory_unit.requests[lookup->request].op_index;
-    gpu_count_lookup(tally, SIM_LEVEL_L1, unit, op, lookup->kind, outcome);
-    gpu_count_retries(&tally->counters.l1, unit, lookup->kind, retries);
-    if (TPK_UNLIKELY(tally->logs)) {
-        const gpu_packet packet = packet_of(sm, lookup, 0);
-        gpu_log(tally, cycle, SIM_LEVEL_L1, sm->number, &packet, gpu_outcome_name(outcome));
-    }
-}
-
-/* `fill_at` is the earliest that a line or a merge place can come free. */
-TPK_INLINE void look_up(gpu_sm *sm, gpu_l1_bank *bank, uint64_t cycle, uint64_t fill_at)
-{
-    gpu_lookup *lookup = &bank->ring[bank->head];
-    uint32_t index = cache_tags_find(&sm->l1.tags, lookup->address >> GPU_LINE_BITS);
+    gpu_l1 *l1 = &sm->l1;
+    gpu_l1_bank *bank = &l1->banks[number];
+    gpu_packet *lookup = gpu_packet_at(&bank->lookups, bank->lookups.head);
+    uint32_t index = cache_tags_find(&l1->tags, lookup->address >> GPU_LINE_BITS);
     const unsigned outcome = lookup->kind & GPU_PACKET_WRITE
                                  ? look_up_write(sm, lookup, &index, cycle)
                                  : look_up_read(sm, lookup, &index, cycle);
+    const uint32_t member = (uint32_t)bit(number);
+    l1->lack_queue &= ~member;
+    l1->lack_mshr &= ~member;
     if (outcome >= GPU_OUTCOMES) {
-        bank->need = outcome == LACKS_MSHR ? GPU_NEEDS_MSHR : GPU_NEEDS_QUEUE;
-        bank->due_at = outcome == LACKS_FILL ? fill_at : cycle + 1;
+        l1->lack_queue |= outcome == LACKS_QUEUE ? member : 0;
+        l1->lack_mshr |= outcome == LACKS_MSHR ? member : 0;
+        l1->lack_fill |= outcome == LACKS_FILL ? member : 0;
+        l1->due[number] = GPU_NEVER;
         return;
     }
     if (index != 0 && sm->context->l1.least_recent) {
-        cache_tags_touch(&sm->l1.tags, index);
+        cache_tags_touch(&l1->tags, index);
     }
-    count(sm, lookup, outcome, cycle - max64(lookup->cycle, bank->free_at), cycle);
-    lookup->cycle = cycle;
+    gpu_count_lookup(sm->context->tally, SIM_LEVEL_L1, &l1->counters, sm->number, lookup, outcome,
+                     cycle);
+    l1->counters.reservation_fails[lookup->kind & GPU_PACKET_TYPE] +=
+        cycle - max64(lookup->time, bank->free_at);
+    lookup->time = cycle;
     bank->free_at = cycle + 1;
-    bank->need = GPU_NEEDS_NOTHING;
-    bank->head = bank->head + 1 == sm->context->l1_latency ? 0 : bank->head + 1;
-    bank->due_at = --bank->count == 0 ? GPU_NEVER : max64(bank->ring[bank->head].cycle, cycle + 1);
+    const gpu_packet *next = gpu_packet_at(&bank->lookups, ++bank->lookups.head);
+    __builtin_prefetch(cache_tags_bucket(&l1->tags, next->address >> GPU_LINE_BITS));
+    l1->due[number] = gpu_ring_size(&bank->lookups) == 0
+                          ? GPU_NEVER
+                          : gpu_bank_key(max64(next->time, cycle + 1), number);
 }
 
-/* The cycle of the next lookup, then its bank. */
+/* As a gpu_bank_key(). */
 TPK_INLINE uint64_t next_lookup(const gpu_sm *sm, uint64_t now)
 {
     const gpu_l1 *l1 = &sm->l1;
-    const uint64_t latest = GPU_NEVER >> BANK_BITS;
-    const uint64_t room_at = max64(min64(queue_room_at(sm), latest), now);
-    const uint64_t met_at[GPU_NEEDS] = {
-        [GPU_NEEDS_NOTHING] = now,
-        [GPU_NEEDS_QUEUE] = room_at,
-        [GPU_NEEDS_MSHR] = l1->fetches < sm->context->l1.mshr_entries ? room_at : latest,
-    };
-    uint64_t first = UINT64_MAX;
-    for (uint32_t number = 0; number < sm->context->config->l1.banks; number++) {
-        const gpu_l1_bank *bank = &l1->banks[number];
-        first = min64(first,
-                      max64(min64(bank->due_at, latest), met_at[bank->need]) << BANK_BITS | number);
+    uint64_t first = min64(min64(l1->due[0], l1->due[1]), min64(l1->due[2], l1->due[3]));
+    for (uint32_t number = USUAL_BANKS; TPK_UNLIKELY(number < sm->context->config->l1.banks);
+         number++) {
+        first = min64(first, l1->due[number]);
+    }
+    const uint32_t retrying =
+        l1->lack_queue | (l1->fetches < sm->context->l1.mshr_entries ? l1->lack_mshr : 0);
+    if (retrying != 0) {
+        first = min64(first, gpu_bank_key(max64(queue_room_at(sm), now), first_of(retrying)));
     }
     return first;
 }
 
-uint64_t gpu_l1_next_event(const gpu_sm *sm)
+TPK_CLONED static void run_l1(gpu_sm *sm, uint64_t end)
 {
-    return min64(next_reply(&sm->l1), next_lookup(sm, 0) >> BANK_BITS);
-}
-
-TPK_CLONED static void run_l1(gpu_sm *sm, uint64_t end, uint64_t window_end)
-{
-    for (uint64_t now = sm->now;;) {
+    gpu_l1 *l1 = &sm->l1;
+    const bool answers_itself = l1->inbox == l1->outbox;
+    uint64_t now = sm->now;
+    uint64_t reply_at = max64(next_reply(l1), now);
+    for (;;) {
         const uint64_t lookup = next_lookup(sm, now);
-        const uint64_t reply_at = max64(next_reply(&sm->l1), now);
-        now = min64(lookup >> BANK_BITS, reply_at);
+        const uint64_t lookup_at = lookup >> GPU_L1_BANK_BITS;
+        now = min64(lookup_at, reply_at);
         if (now >= end) {
+            l1->event_at = now;
             return;
         }
-        if (reply_at == now) {
-            take_reply(sm, now);
-        } else {
-            look_up(sm, &sm->l1.banks[lookup % bit(BANK_BITS)], now, min64(reply_at, window_end));
+        if (reply_at != now) {
+            look_up(sm, lookup % bit(GPU_L1_BANK_BITS), now);
+            reply_at = TPK_UNLIKELY(answers_itself) ? max64(next_reply(l1), now) : reply_at;
+            continue;
         }
+        /* A reply can end a wait for room, and otherwise leaves the next lookup as it is. */
+        const bool waits = (l1->lack_queue | l1->lack_mshr | l1->lack_fill) != 0;
+        const uint64_t last = waits ? now : min64(lookup_at, end - 1);
+        do {
+            take_reply(sm, reply_at);
+            reply_at = next_reply(l1);
+        } while (reply_at <= last);
     }
 }
 
-void gpu_l1_run(gpu_sm *sm, uint64_t end, uint64_t window_end)
+void gpu_l1_run(gpu_sm *sm, uint64_t end)
 {
-    run_l1(sm, end, window_end);
+    run_l1(sm, end);
 }

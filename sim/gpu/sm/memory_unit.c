@@ -2,176 +2,9 @@
  * issue, and passes its sectors to L1's banks or straight to the crossbar. */
 #include "gpu/sm/internal.h"
 
-#include "util/error.h"
-
-enum {
-    LOCAL_MEMORY_BASE = 0x1f880000, /* where Accel-Sim puts it */
-    WORD_SIZE = 4,
-    /* Of the overhead between dependent instructions, these pass before a shared load's latency. */
-    CYCLES_BEFORE_SHARED = 4,
-    MAX_BULK_SECTORS = 1 << 15, /* of one TMA copy: four times the largest shared memory */
-};
-
-static tpk_local_layout local_layout(const gpu_sm *sm, unsigned slot, bool generic)
+TPK_INLINE gpu_access *access_at(const gpu_memory_unit *unit, uint32_t position)
 {
-    const gpu_sm_context *context = sm->context;
-    const gpu_config *config = context->config;
-    const uint64_t per_block = context->warps_per_block;
-    uint64_t warp = per_block * (sm->number + config->sms * (slot / per_block)) + slot % per_block;
-    uint64_t warps = (uint64_t)context->warp_slots * config->sms;
-    if (!config->sm.local_memory_map) {
-        warp = (uint64_t)config->sm.threads / TPK_WARP_SIZE * sm->number + slot;
-        warps = (uint64_t)config->sm.threads / TPK_WARP_SIZE * config->sms;
-    }
-    return (tpk_local_layout){.base = LOCAL_MEMORY_BASE + warp * TPK_WARP_SIZE * WORD_SIZE,
-                              .word_stride = warps * TPK_WARP_SIZE * WORD_SIZE,
-                              .window = generic ? context->kernel->local_base : 0};
-}
-
-/* Every sector that a transfer touches, once if neighbouring transfers share it. */
-static uint32_t list_bulk_sectors(const tpk_gpu_inst *inst, tpk_sector *sectors)
-{
-    const tpk_tma *tma = &inst->extra->tma;
-    const uint64_t width = inst->op->width;
-    uint32_t count = 0;
-    for (uint32_t i = 0; i < tma->address_count && width != 0; i++) {
-        const uint64_t first = tma->addresses[i] / TPK_SECTOR_SIZE;
-        const uint64_t last =
-            first + (tma->addresses[i] % TPK_SECTOR_SIZE + width - 1) / TPK_SECTOR_SIZE;
-        for (uint64_t sector = first; sector <= last && count < MAX_BULK_SECTORS; sector++) {
-            if (count == 0 || sectors[count - 1].address != sector * TPK_SECTOR_SIZE) {
-                sectors[count++] = (tpk_sector){sector * TPK_SECTOR_SIZE, UINT32_MAX};
-            }
-        }
-    }
-    return count;
-}
-
-/* Room after the sectors that wait; NULL if memory runs out. */
-TPK_INLINE tpk_sector *reserve_sectors(gpu_sm *sm, size_t count)
-{
-    gpu_memory_unit *unit = &sm->memory_unit;
-    const size_t waiting = unit->sectors.size - unit->next_sector;
-    if (unit->next_sector > waiting) {
-        memcpy(unit->sectors.data, unit->sectors.data + unit->next_sector, waiting);
-        unit->sectors.size = waiting;
-        unit->next_sector = 0;
-    }
-    tpk_sector *sectors = (void *)tpk_buffer_reserve(&unit->sectors, count * sizeof *sectors);
-    sm->context->memory->out_of_memory |= sectors == NULL;
-    return sectors;
-}
-
-static void describe_bulk_copy(gpu_sm *sm, gpu_access *access, const tpk_gpu_inst *inst)
-{
-    tpk_sector *sectors = reserve_sectors(sm, MAX_BULK_SECTORS);
-    access->kind |= GPU_PACKET_SKIPS_L1;
-    if (sectors != NULL && (inst->op->flags & TPK_OP_TMA) != 0) {
-        access->count = list_bulk_sectors(inst, sectors);
-        access->group = (uint8_t)gpu_mbarrier_of(inst->extra->tma.mbarrier);
-        sm->context->tally->counters.tma_sectors += access->count;
-    }
-    if ((access->kind & GPU_PACKET_WRITE) == 0) {
-        sm->block_waits[sm->warps[access->slot].block].copies_begun[access->group]++;
-    }
-}
-
-/* Works out what the instruction touches. Its sectors go after the end of the unit's buffer. */
-TPK_INLINE void describe(gpu_sm *sm, gpu_access *access, const tpk_gpu_inst *inst, uint64_t *nulls)
-{
-    const gpu_sm_context *context = sm->context;
-    const tpk_op_class *op_class = &access->op->opcode->op_class;
-    const tpk_space space = tpk_resolve_space(op_class->space, inst, context->kernel);
-    access->kind = (op_class->access == TPK_ACCESS_STORE ? GPU_PACKET_WRITE : 0) |
-                   (op_class->access == TPK_ACCESS_ATOMIC ? GPU_PACKET_ATOMIC : 0);
-    access->shared = space == TPK_SPACE_SHARED || op_class->space == TPK_SPACE_SHARED;
-    access->count = access->shared;
-    if (space == TPK_SPACE_SHARED) {
-        access->count = tpk_shared_cycles(inst, context->config->sm.shared_banks);
-        return;
-    }
-    tpk_sector *sectors = space == TPK_SPACE_NONE ? NULL : reserve_sectors(sm, TPK_MAX_SECTORS);
-    if (sectors == NULL) {
-        return;
-    }
-    bool skips = !context->l1.enabled;
-    if (space == TPK_SPACE_GLOBAL) {
-        skips |= (op_class->flags & TPK_CLASS_SKIPS_L1) != 0 || context->config->l1.skip_global;
-        access->count = tpk_coalesce(inst, op_class, sectors, nulls);
-    } else {
-        const tpk_local_layout layout =
-            local_layout(sm, access->slot, op_class->space == TPK_SPACE_GENERIC);
-        access->kind |= GPU_PACKET_LOCAL;
-        access->count = tpk_coalesce_local(inst, op_class, &layout, sectors);
-    }
-    access->kind |= skips ? GPU_PACKET_SKIPS_L1 : 0;
-}
-
-/* Shared addresses are offsets, or lie in the kernel's window. */
-static bool could_be_shared(const tpk_gpu_inst *inst, const tpk_kernel *kernel)
-{
-    return (inst->op->flags & TPK_OP_MEMORY) == 0 || inst->base <= UINT32_MAX ||
-           (inst->base >= kernel->shared_base && inst->base < kernel->local_base);
-}
-
-/* Some traces have two lines for an LDGSTS, of which the second has the global addresses. */
-static bool describe_async_copy(gpu_sm *sm, gpu_access *access, uint64_t *nulls)
-{
-    gpu_warp *warp = &sm->warps[access->slot];
-    gpu_warp_waits *waits = &sm->warp_waits[access->slot];
-    const uint32_t mask = warp->inst->mask;
-    const bool may_be_half = could_be_shared(warp->inst, sm->context->kernel);
-    access->group = waits->committed % GPU_COPY_GROUPS;
-    waits->open_copies[access->group]++;
-    describe(sm, access, warp->inst, nulls);
-    if (!gpu_warp_advance(sm->context, warp)) {
-        return false;
-    }
-    if (!may_be_half || warp->op->pc != access->op->pc || warp->op->opcode != access->op->opcode ||
-        warp->inst->mask != mask) {
-        return true;
-    }
-    *nulls = 0;
-    describe(sm, access, warp->inst, nulls);
-    return gpu_warp_advance(sm->context, warp);
-}
-
-bool gpu_memory_unit_issue(gpu_sm *sm, unsigned slot, uint64_t now)
-{
-    gpu_memory_unit *unit = &sm->memory_unit;
-    gpu_tally *tally = sm->context->tally;
-    gpu_warp *warp = &sm->warps[slot];
-    const gpu_op *op = warp->op;
-    const tpk_op_class *op_class = &op->opcode->op_class;
-    if (unit->head == unit->tail) {
-        unit->head = unit->collected = unit->tail = 0;
-    }
-    gpu_access *access = &unit->accesses[unit->tail++];
-    *access = (gpu_access){.op = op, .issued_at = now, .slot = (uint8_t)slot};
-    gpu_open_instruction(sm, slot, op);
-    if (TPK_UNLIKELY(op_class->access == TPK_ACCESS_ATOMIC)) {
-        sm->warp_waits[slot].atomic_at = GPU_NEVER;
-    }
-
-    uint64_t nulls = 0;
-    bool more = false;
-    if (TPK_UNLIKELY(op_class->flags & TPK_CLASS_ASYNC_COPY)) {
-        more = describe_async_copy(sm, access, &nulls);
-    } else {
-        if (TPK_UNLIKELY(op_class->flags & TPK_CLASS_BULK_COPY)) {
-            access->kind = op_class->access == TPK_ACCESS_STORE ? GPU_PACKET_WRITE : 0;
-            describe_bulk_copy(sm, access, warp->inst);
-        } else {
-            describe(sm, access, warp->inst, &nulls);
-        }
-        more = gpu_warp_advance(sm->context, warp);
-    }
-    unit->sectors.size += access->shared ? 0 : access->count * sizeof(tpk_sector);
-    if (TPK_UNLIKELY(nulls != 0)) {
-        tally->first_null_pc = tally->null_lanes == 0 ? op->pc : tally->first_null_pc;
-        tally->null_lanes += nulls;
-    }
-    return more;
+    return gpu_ring_at(&unit->accesses, position, sizeof(gpu_access));
 }
 
 static void end_bulk_load(gpu_sm *sm, unsigned slot, unsigned mbarrier, uint64_t cycle)
@@ -190,7 +23,7 @@ static void end_bulk_load(gpu_sm *sm, unsigned slot, unsigned mbarrier, uint64_t
 TPK_INLINE void end_instruction(gpu_sm *sm, unsigned slot, const gpu_op *op, unsigned group,
                                 uint64_t cycle)
 {
-    const tpk_op_class *op_class = &op->opcode->op_class;
+    const tpk_op_class *op_class = &op->op_class;
     gpu_warp_waits *waits = &sm->warp_waits[slot];
     if (TPK_UNLIKELY(op_class->access == TPK_ACCESS_ATOMIC)) {
         waits->atomic_at = cycle - 1; /* as the reply is taken, before it is written */
@@ -201,20 +34,39 @@ TPK_INLINE void end_instruction(gpu_sm *sm, unsigned slot, const gpu_op *op, uns
                op_class->access == TPK_ACCESS_LOAD) {
         end_bulk_load(sm, slot, group, cycle);
     }
-    gpu_close_instruction(sm, slot, op, cycle);
+    gpu_warp *warp = &sm->warps[slot];
+    gpu_write_results(sm, slot, op, cycle);
+    warp->busy_until = max64(warp->busy_until, cycle);
+    warp->open--;
+    waits->open_results -= op->result_count != 0;
+    if (warp->hold == GPU_HOLD_REGISTER ? warp->awaited == op->stamp
+                                        : warp->hold != GPU_HOLD_NONE) {
+        gpu_warp_reconsider(sm, slot, cycle);
+    }
 }
 
-void gpu_memory_unit_finish(gpu_sm *sm, uint16_t number)
+void gpu_memory_unit_finish(gpu_sm *sm, uint32_t number)
 {
-    gpu_memory_unit *unit = &sm->memory_unit;
-    gpu_request *request = &unit->requests[number];
-    request->next_free = unit->free_request;
-    unit->free_request = number;
-    if (request->op->opcode->op_class.access == TPK_ACCESS_LOAD) {
+    const gpu_request request = *gpu_request_at(sm, number);
+    gpu_pool_return(&sm->memory_unit.requests, number, sizeof request);
+    sm->context->memory->in_flight--;
+    if (request.op->op_class.access == TPK_ACCESS_LOAD) {
         stats_sample(&sm->context->tally->counters.load_latency,
-                     request->done_at - request->issued_at);
+                     request.done_at - request.issued_at);
     }
-    end_instruction(sm, request->slot, request->op, request->group, request->done_at);
+    end_instruction(sm, request.slot, request.op, request.group, request.done_at);
+}
+
+/* A collector or the pipe has come free at a time that is now known. */
+TPK_INLINE void unpark(gpu_sm *sm)
+{
+    if (sm->parked != 0) {
+        sm->ready |= sm->parked;
+        sm->parked = 0;
+        for (unsigned pipe = 0; pipe < GPU_PIPES; pipe++) {
+            sm->collected_at[pipe] &= ~GPU_NEVER;
+        }
+    }
 }
 
 /* The instruction leaves its collector for the latch in front of the unit. */
@@ -224,147 +76,172 @@ TPK_INLINE void latch(gpu_scheduler_state *scheduler, gpu_access *access)
     scheduler->collector_free_at[access->collector] = access->ready_at;
 }
 
+/* Gives the oldest access without a collector one, unless none is in sight. */
+TPK_INLINE bool collect(gpu_sm *sm)
+{
+    gpu_memory_unit *unit = &sm->memory_unit;
+    gpu_access *access = access_at(unit, unit->collected);
+    gpu_scheduler_state *scheduler = gpu_scheduler_of(sm, access->slot);
+    unsigned collector = 0;
+    const uint64_t time = gpu_find_collector(sm, scheduler, GPU_PIPE_MEMORY,
+                                             max64(access->issued_at + 1, sm->now), &collector);
+    if (time >= GPU_NEVER) {
+        return false;
+    }
+    access->collector = (uint16_t)collector;
+    access->ready_at = gpu_collect(sm, scheduler, access->slot, access->op, time, sm->now);
+    scheduler->collected[collector].pipe = GPU_PIPES;
+    scheduler->uncollected = 0;
+    if (scheduler->unstarted++ == 0) {
+        latch(scheduler, access);
+    } else {
+        scheduler->collector_free_at[collector] = GPU_NEVER;
+        access_at(unit, scheduler->last_access)->next = unit->collected;
+    }
+    scheduler->last_access = unit->collected++;
+    return true;
+}
+
 TPK_INLINE void enter(gpu_sm *sm, const gpu_access *access)
 {
     gpu_memory_unit *unit = &sm->memory_unit;
-    gpu_scheduler_state *scheduler = &sm->schedulers[sm->warps[access->slot].scheduler];
-    unit->cycle = max64(unit->cycle, gpu_cycle_of(access->ready_at) + 1);
+    gpu_scheduler_state *scheduler = gpu_scheduler_of(sm, access->slot);
+    unit->cycle = max64(max64(unit->cycle, sm->now), gpu_cycle_of(access->ready_at) + 1);
     scheduler->ports[GPU_PIPE_MEMORY].latch_free_at = gpu_fine(unit->cycle);
-    unit->cycle++;
     unit->used_banks = 0;
     if (--scheduler->unstarted != 0) {
-        gpu_access *next = &unit->accesses[access->next];
-        latch(scheduler, next);
-        sm->collect_at = min64(sm->collect_at, gpu_cycle_of(next->ready_at));
+        latch(scheduler, access_at(unit, access->next));
     }
+    unpark(sm);
 }
 
-TPK_INLINE void run_without_sectors(gpu_sm *sm, const gpu_access *access)
+/* These two return how many sectors they could pass on. The first passes one a cycle. */
+TPK_INLINE uint32_t pass_to_crossbar(gpu_sm *sm, gpu_packet *packet, const tpk_sector *sectors,
+                                     uint32_t count)
 {
     gpu_memory_unit *unit = &sm->memory_unit;
-    uint64_t end = unit->cycle;
-    if (access->shared) {
-        const gpu_sm_config *config = &sm->context->config->sm;
-        gpu_tally *tally = sm->context->tally;
-        const uint32_t conflicts = access->count - 1;
-        tally->counters.shared_bank_conflicts += conflicts;
-        gpu_count_pc(tally, gpu_stamp_index(access->op->stamp), SIM_PC_BANK_CONFLICTS, conflicts);
-        unit->cycle += conflicts;
-        const uint64_t latency =
-            max64(config->shared_latency + config->dependent_issue_overhead, CYCLES_BEFORE_SHARED) -
-            CYCLES_BEFORE_SHARED;
-        end = unit->cycle + (access->kind & GPU_PACKET_WRITE ? 0 : latency);
+    uint32_t passed = 0;
+    for (; passed < count && !gpu_outbox_is_full(sm); passed++) {
+        packet->address = sectors[passed].address;
+        packet->detail = sectors[passed].bytes;
+        gpu_send(sm, packet, unit->cycle + passed);
     }
-    end_instruction(sm, access->slot, access->op, access->group, end);
-}
-
-TPK_INLINE void begin_request(gpu_memory_unit *unit, const gpu_access *access)
-{
-    if (unit->free_request != 0) {
-        unit->request = unit->free_request;
-        unit->free_request = unit->requests[unit->request].next_free;
-    } else {
-        unit->request = ++unit->used_requests;
+    unit->cycle += passed - (passed == count);
+    sm->context->tally->counters.l1_skipped += passed;
+    if (sm->context->config->perfect_memory) {
+        sm->l1.event_at = 0;
     }
-    unit->requests[unit->request] = (gpu_request){.op = access->op,
-                                                  .issued_at = access->issued_at,
-                                                  .remaining = access->count,
-                                                  .op_index = gpu_stamp_index(access->op->stamp),
-                                                  .slot = access->slot,
-                                                  .group = access->group};
-}
-
-/* One a cycle. This and the next return how many sectors they could pass on. */
-TPK_INLINE uint32_t pass_to_crossbar(gpu_sm *sm, const gpu_access *access,
-                                     const tpk_sector *sectors)
-{
-    gpu_memory_unit *unit = &sm->memory_unit;
-    uint32_t count = 0;
-    for (; count < access->count && !gpu_queue_is_full(sm->l1.outbox); count++) {
-        gpu_send(sm,
-                 (gpu_packet){.address = sectors[count].address,
-                              .detail = sectors[count].bytes,
-                              .op = gpu_stamp_index(access->op->stamp),
-                              .request = unit->request,
-                              .warp = access->slot,
-                              .kind = access->kind},
-                 unit->cycle + count);
-    }
-    unit->cycle += count - (count == access->count);
-    sm->context->tally->counters.l1_skipped += count;
-    return count;
+    return passed;
 }
 
 /* In order, and in each cycle one to a bank, as long as its pipeline has room. */
-TPK_INLINE uint32_t pass_to_banks(gpu_sm *sm, const gpu_access *access, const tpk_sector *sectors)
+TPK_INLINE uint32_t pass_to_banks(gpu_sm *sm, const gpu_packet *packet, const tpk_sector *sectors,
+                                  uint32_t count)
 {
     const gpu_sm_context *context = sm->context;
     gpu_memory_unit *unit = &sm->memory_unit;
+    gpu_l1 *l1 = &sm->l1;
     const uint32_t latency = context->l1_latency;
+    const uint32_t shift = context->l1_bank_shift;
     const uint32_t last_bank = context->config->l1.banks - 1;
     const uint32_t all_banks = (uint32_t)(bit(last_bank + 1) - 1);
     uint64_t cycle = unit->cycle;
     uint64_t conflicts = 0;
     uint32_t used = unit->used_banks;
-    uint32_t count = 0;
-    for (; count < access->count; count++) {
-        const unsigned number = (sectors[count].address >> context->l1_bank_shift) & last_bank;
-        gpu_l1_bank *bank = &sm->l1.banks[number];
-        if (bank->count == latency) {
+    uint32_t passed = 0;
+    for (; passed < count; passed++) {
+        const unsigned number = (sectors[passed].address >> shift) & last_bank;
+        gpu_ring *lookups = &l1->banks[number].lookups;
+        const uint32_t waiting = gpu_ring_size(lookups);
+        if (waiting == latency) {
             break;
         }
-        gpu_lookup *lookup = &bank->ring[bank->tail];
-        const uint64_t passed_at = max64(cycle + (used >> number & 1), lookup->cycle);
+        const uint64_t room_at = gpu_packet_at(lookups, lookups->tail - latency)->time;
+        const uint64_t passed_at = max64(cycle + (used >> number & 1), room_at);
         conflicts += passed_at - cycle - (used == all_banks);
         used = (used & (uint32_t)all_if(passed_at == cycle)) | (uint32_t)bit(number);
         cycle = passed_at;
-        *lookup = (gpu_lookup){cycle + latency, sectors[count].address, sectors[count].bytes,
-                               unit->request, access->kind};
-        bank->tail = bank->tail + 1 == latency ? 0 : bank->tail + 1;
-        bank->due_at =
-            min64(bank->due_at, max64(cycle + latency, bank->free_at) | all_if(bank->count != 0));
-        bank->count++;
+        gpu_packet *lookup = gpu_packet_at(lookups, lookups->tail++);
+        *lookup = *packet;
+        lookup->time = cycle + latency;
+        lookup->address = sectors[passed].address;
+        lookup->detail = sectors[passed].bytes;
+        const uint64_t key =
+            gpu_bank_key(max64(cycle + latency, l1->banks[number].free_at), number);
+        l1->due[number] = min64(l1->due[number], key | all_if(waiting != 0));
     }
+    l1->event_at = min64(l1->event_at, (unit->cycle + latency) | all_if(passed == 0));
     unit->cycle = cycle;
     unit->used_banks = used;
     context->tally->counters.l1_bank_conflicts += conflicts;
-    return count;
+    return passed;
 }
 
-TPK_INLINE void run(gpu_sm *sm)
+/* False if the access must wait for room. */
+TPK_INLINE bool pass_sectors(gpu_sm *sm, gpu_access *access)
 {
     gpu_memory_unit *unit = &sm->memory_unit;
-    for (; unit->head != unit->collected; unit->head++) {
-        gpu_access *access = &unit->accesses[unit->head];
-        if (!unit->started) {
-            if (TPK_UNLIKELY(unit->used_requests == GPU_MAX_REQUESTS && unit->free_request == 0)) {
-                return;
-            }
-            unit->cycle = max64(unit->cycle, sm->now);
-            enter(sm, access);
-            if (access->shared || access->count == 0) {
-                run_without_sectors(sm, access);
-                continue;
-            }
-            begin_request(unit, access);
-        }
-        const tpk_sector *sectors = (const tpk_sector *)(unit->sectors.data + unit->next_sector);
-        unit->cycle = max64(unit->cycle, sm->now);
-        const uint32_t passed = access->kind & GPU_PACKET_SKIPS_L1
-                                    ? pass_to_crossbar(sm, access, sectors)
-                                    : pass_to_banks(sm, access, sectors);
-        unit->next_sector += passed * sizeof *sectors;
-        access->count -= passed;
-        unit->started = access->count != 0;
-        if (unit->started) {
-            return;
-        }
+    const tpk_sector *sectors = (const tpk_sector *)(unit->sectors.data + unit->next_sector);
+    gpu_packet packet = {.op = gpu_stamp_index(access->op->stamp),
+                         .request = (uint16_t)unit->request,
+                         .warp = (uint8_t)access->slot,
+                         .kind = (uint8_t)access->kind,
+                         .from = sm->number};
+    unit->cycle = max64(unit->cycle, sm->now);
+    const uint32_t passed = access->kind & GPU_PACKET_SKIPS_L1
+                                ? pass_to_crossbar(sm, &packet, sectors, access->count)
+                                : pass_to_banks(sm, &packet, sectors, access->count);
+    unit->next_sector += passed * sizeof *sectors;
+    access->count -= passed;
+    return access->count == 0;
+}
+
+/* Takes the first access as far as it can go. True if it has left the unit. */
+TPK_INLINE bool serve(gpu_sm *sm, gpu_access *access)
+{
+    gpu_memory_unit *unit = &sm->memory_unit;
+    gpu_memory *memory = sm->context->memory;
+    if (access->shared || access->count == 0) {
+        enter(sm, access);
+        unit->cycle += max64(access->count, 1);
+        end_instruction(sm, access->slot, access->op, access->group,
+                        unit->cycle + (access->shared ? (uint64_t)access->op->latency : 0));
+        return true;
     }
+    if (unit->request == 0) {
+        if (!gpu_pool_has_room(memory->heap, &unit->requests, sizeof(gpu_request))) {
+            return false;
+        }
+        enter(sm, access);
+        unit->cycle++;
+        unit->request = gpu_pool_take(&unit->requests, sizeof(gpu_request));
+        *gpu_request_at(sm, unit->request) = (gpu_request){.remaining = access->count,
+                                                           .slot = access->slot,
+                                                           .group = access->group,
+                                                           .op = access->op,
+                                                           .issued_at = access->issued_at};
+        memory->in_flight++;
+    }
+    if (!pass_sectors(sm, access)) {
+        return false;
+    }
+    unit->request = 0;
+    return true;
 }
 
 TPK_CLONED static void run_unit(gpu_sm *sm)
 {
-    run(sm);
+    gpu_memory_unit *unit = &sm->memory_unit;
+    gpu_ring *accesses = &unit->accesses;
+    for (bool served = true;;) {
+        while (unit->collected != accesses->tail && collect(sm)) {
+        }
+        if (!served || accesses->head == unit->collected) {
+            return;
+        }
+        served = serve(sm, access_at(unit, accesses->head));
+        accesses->head += served;
+    }
 }
 
 void gpu_memory_unit_run(gpu_sm *sm)
@@ -372,22 +249,22 @@ void gpu_memory_unit_run(gpu_sm *sm)
     run_unit(sm);
 }
 
-void gpu_memory_unit_collect(gpu_sm *sm, unsigned collector, uint64_t operands_at)
+bool gpu_memory_unit_issue(gpu_sm *sm, unsigned slot, uint64_t now)
 {
-    gpu_memory_unit *unit = &sm->memory_unit;
-    const uint8_t position = unit->collected++;
-    gpu_access *access = &unit->accesses[position];
-    gpu_scheduler_state *scheduler = &sm->schedulers[sm->warps[access->slot].scheduler];
-    access->collector = (uint8_t)collector;
-    access->ready_at = operands_at;
-    if (scheduler->unstarted++ == 0) {
-        latch(scheduler, access);
-    } else {
-        scheduler->collector_free_at[collector] = GPU_NEVER;
-        unit->accesses[scheduler->last_access].next = position;
+    gpu_warp *warp = &sm->warps[slot];
+    gpu_warp_waits *waits = &sm->warp_waits[slot];
+    const gpu_op *op = warp->op;
+    gpu_access *access =
+        gpu_ring_push(sm->context->memory->heap, &sm->memory_unit.accesses, sizeof *access);
+    *access = (gpu_access){.op = op, .issued_at = now, .slot = (uint16_t)slot};
+    gpu_write_results(sm, slot, op, GPU_UNKNOWN_CYCLE);
+    warp->open++;
+    waits->open_results += op->result_count != 0;
+    if (TPK_UNLIKELY(op->op_class.access == TPK_ACCESS_ATOMIC)) {
+        waits->atomic_at = GPU_NEVER;
     }
-    scheduler->last_access = position;
-    if (position == unit->head) {
-        run_unit(sm);
-    }
+    gpu_scheduler_of(sm, slot)->uncollected = 1;
+    const bool more = gpu_describe_access(sm, access);
+    run_unit(sm);
+    return more;
 }

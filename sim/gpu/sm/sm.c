@@ -7,37 +7,41 @@
 
 enum { PERCENT = 100 };
 
-void gpu_sm_context_init(gpu_sm_context *context, const gpu_config *config, gpu_tally *tally,
-                         gpu_memory *memory, bool wants_pcs)
+void gpu_sm_context_init(gpu_sm_context *context, gpu_memory *memory, bool wants_pcs)
 {
+    const gpu_config *config = memory->config;
     const gpu_sm_config *sm = &config->sm;
     context->config = config;
-    context->tally = tally;
+    context->tally = memory->tally;
     context->memory = memory;
-    gpu_ops_init(&context->ops, sm, tally, wants_pcs);
+    gpu_ops_init(&context->ops, sm, memory->tally, wants_pcs);
     gpu_cache_policy_init(&context->l1, &config->l1.cache);
     context->collectors =
         (uint32_t)min64(max64(sm->operand_collectors / sm->schedulers, 1), GPU_MAX_COLLECTORS);
-    context->read_period = gpu_period(sm->register_port_throughput);
     context->fetch_period = (GPU_FINE_CYCLE + sm->fetch_width - 1) / sm->fetch_width;
     context->l1_latency = (uint32_t)max64(config->l1.latency, 1);
     context->l1_bank_shift = first_of(config->l1.bank_bytes);
-    const uint64_t banks =
-        min64(max64(sm->register_banks / sm->schedulers, 1), GPU_MAX_REGISTER_BANKS);
-    for (size_t sum = 0; sum < sizeof context->register_banks; sum++) {
-        context->register_banks[sum] = (uint8_t)(sum % banks);
+    context->conflict_memos = gpu_make_conflict_memos(memory->heap);
+    for (unsigned slot = 0; slot < GPU_MAX_WARPS_PER_SM; slot++) {
+        uint16_t *banks = context->register_banks[slot];
+        context->scheduler_of[slot] = (uint16_t)(slot % sm->schedulers);
+        for (unsigned bank = 0; bank < GPU_MAX_REGISTER_BANKS; bank++) {
+            banks[bank] = (uint16_t)((bank + slot) % context->ops.register_banks);
+        }
+        banks[GPU_MAX_REGISTER_BANKS] = GPU_MAX_REGISTER_BANKS;
     }
 }
 
 void gpu_sm_init(gpu_sm *sm, gpu_sm_context *context, uint16_t number)
 {
+    gpu_memory *memory = context->memory;
     sm->context = context;
     sm->number = number;
-    sm->distant_at = sm->collect_at = sm->counted_until = GPU_NEVER;
-    sm->l1.inbox = &context->memory->replies.outputs[number];
+    sm->counted_until = GPU_NEVER;
+    sm->l1.inbox = &memory->replies.outputs[number].queue;
     /* With perfect memory, each request is its own reply. */
     sm->l1.outbox =
-        context->config->perfect_memory ? sm->l1.inbox : &context->memory->requests.inputs[number];
+        context->config->perfect_memory ? sm->l1.inbox : &memory->requests.inputs[number].queue;
 }
 
 void gpu_sm_free(gpu_sm *sm)
@@ -52,42 +56,49 @@ void gpu_sm_free(gpu_sm *sm)
 static void connect_schedulers(gpu_sm *sm)
 {
     const gpu_sm_context *context = sm->context;
-    const uint32_t schedulers = context->config->sm.schedulers;
     for (unsigned slot = 0; slot < GPU_MAX_WARPS_PER_SM; slot++) {
-        sm->warps[slot].scheduler = (uint8_t)(slot % schedulers);
-        sm->schedulers[slot % schedulers].warps |= bit(slot);
+        gpu_scheduler_of(sm, slot)->warps |= bit(slot);
     }
-    for (unsigned number = 0; number < schedulers; number++) {
+    for (unsigned number = 0; number < context->config->sm.schedulers; number++) {
         for (unsigned absent = context->collectors; absent < GPU_MAX_COLLECTORS; absent++) {
             sm->schedulers[number].collector_free_at[absent] = UINT64_MAX;
         }
     }
 }
 
-/* Many runs use few SMs, so each gets its storage with its first block. */
-static bool allocate(gpu_sm *sm, gpu_heap *heap)
+static bool allocate_l1(gpu_l1 *l1, const gpu_sm_context *context)
 {
-    const gpu_sm_context *context = sm->context;
-    const gpu_config *config = context->config;
-    gpu_memory_unit *unit = &sm->memory_unit;
-    gpu_l1 *l1 = &sm->l1;
-    sm->schedulers = gpu_heap_take(heap, config->sm.schedulers, sizeof *sm->schedulers);
-    sm->warps = gpu_heap_take(heap, GPU_MAX_WARPS_PER_SM, sizeof *sm->warps);
-    l1->banks = gpu_heap_take(heap, config->l1.banks, sizeof *l1->banks);
-    for (uint32_t number = 0; number < config->l1.banks && !heap->failed; number++) {
-        l1->banks[number].ring = gpu_heap_take(heap, context->l1_latency, sizeof(gpu_lookup));
-        l1->banks[number].due_at = GPU_NEVER;
+    gpu_heap *heap = context->memory->heap;
+    const gpu_l1_config *config = &context->config->l1;
+    const uint32_t sets = (uint32_t)max64(config->cache.sets, 1);
+    const uint32_t stages = (uint32_t)bit(tpk_bit_width(context->l1_latency - 1));
+    l1->fetching_lines = gpu_heap_take(heap, sets, sizeof *l1->fetching_lines);
+    l1->banks = gpu_heap_take(heap, config->banks, sizeof *l1->banks);
+    for (uint32_t number = 0; number < config->banks && !heap->failed; number++) {
+        l1->banks[number].lookups = (gpu_ring){
+            .slots = gpu_heap_take(heap, stages, sizeof(gpu_packet)), .mask = stages - 1};
     }
-    sm->blocks = gpu_heap_take(heap, config->sm.blocks, sizeof *sm->blocks);
-    unit->accesses = gpu_heap_take(heap, GPU_ACCESS_RING, sizeof *unit->accesses);
-    sm->scoreboard = gpu_heap_take(heap, GPU_ROWS * GPU_MAX_WARPS_PER_SM, sizeof *sm->scoreboard);
-    unit->requests = gpu_heap_take(heap, GPU_MAX_REQUESTS + 1, sizeof *unit->requests);
-    l1->merged = gpu_heap_take(heap, GPU_MAX_MERGED_READS + 1, sizeof *l1->merged);
+    for (uint32_t number = 0; number < GPU_MAX_L1_BANKS; number++) {
+        l1->due[number] = GPU_NEVER;
+    }
+    return !heap->failed &&
+           cache_tags_init(&l1->tags, sets, gpu_cache_ways(&config->cache, gpu_l1_ways(config, 0)));
+}
+
+/* Many runs use few SMs, so each gets its storage with its first block. */
+static bool allocate(gpu_sm *sm)
+{
+    gpu_heap *heap = sm->context->memory->heap;
+    const gpu_sm_config *config = &sm->context->config->sm;
+    sm->schedulers = gpu_heap_take(heap, config->schedulers, sizeof *sm->schedulers);
+    sm->warps = gpu_heap_take(heap, GPU_MAX_WARPS_PER_SM, sizeof *sm->warps);
+    sm->blocks = gpu_heap_take(heap, config->blocks, sizeof *sm->blocks);
+    sm->memory_unit.accesses = gpu_ring_make(heap, sizeof(gpu_access));
     sm->warp_waits = gpu_heap_take(heap, GPU_MAX_WARPS_PER_SM, sizeof *sm->warp_waits);
-    sm->block_waits = gpu_heap_take(heap, config->sm.blocks, sizeof *sm->block_waits);
-    const gpu_cache_config *cache = &config->l1.cache;
-    if (heap->failed || !cache_tags_init(&l1->tags, (uint32_t)max64(cache->sets, 1),
-                                         gpu_cache_ways(cache, gpu_l1_ways(&config->l1, 0)))) {
+    sm->block_waits = gpu_heap_reserve(heap, config->blocks, sizeof *sm->block_waits);
+    sm->scoreboard =
+        gpu_heap_reserve(heap, (size_t)GPU_ROWS * GPU_MAX_WARPS_PER_SM, sizeof *sm->scoreboard);
+    if (!allocate_l1(&sm->l1, sm->context)) {
         return false;
     }
     connect_schedulers(sm);
@@ -156,10 +167,9 @@ static tpk_status start_warps(gpu_sm *sm, unsigned number, tpk_reader *reader, t
     return status;
 }
 
-tpk_status gpu_sm_launch(gpu_sm *sm, gpu_heap *heap, tpk_reader *reader, tpk_record *record,
-                         tpk_error *error)
+tpk_status gpu_sm_launch(gpu_sm *sm, tpk_reader *reader, tpk_record *record, tpk_error *error)
 {
-    if (sm->l1.tags.memory == NULL && !allocate(sm, heap)) {
+    if (sm->l1.tags.memory == NULL && !allocate(sm)) {
         return tpk_fail_memory(error);
     }
     if (sm->counted_until == GPU_NEVER) {
@@ -206,7 +216,8 @@ static void settle_warp(gpu_sm *sm, unsigned slot, uint64_t cycle, bool final)
     } else if (final && (sm->blocks[warp->block].running & bit(slot)) != 0) {
         const enum gpu_warp_state busy =
             warp->op->stamp & 1 ? GPU_WARP_MEMORY_UNIT : GPU_WARP_UNIT_BUSY;
-        gpu_charge(tally, warp, cycle, sm->blocked & bit(slot) ? busy : GPU_WARP_NOT_SELECTED,
+        gpu_charge(tally, warp, cycle,
+                   (sm->blocked | sm->parked) & bit(slot) ? busy : GPU_WARP_NOT_SELECTED,
                    warp->op->stamp);
     }
 }
@@ -216,10 +227,14 @@ void gpu_sm_settle(gpu_sm *sm, uint64_t cycle, bool final)
     const gpu_sm_context *context = sm->context;
     const uint64_t idle_from = gpu_sm_idle_from(sm);
     const uint64_t until = min64(cycle, idle_from);
+    struct gpu_counters *counters = &context->tally->counters;
+    if (sm->counted_until != GPU_NEVER) {
+        gpu_gather_lookups(&sm->l1.counters, &counters->sms[sm->number], &counters->l1);
+    }
     if (sm->counted_until >= until) {
         return;
     }
-    context->tally->counters.warp_slot_cycles +=
+    counters->warp_slot_cycles +=
         (until - sm->counted_until) * (context->config->sm.threads / TPK_WARP_SIZE);
     sm->counted_until = until;
     for (unsigned slot = 0; idle_from == GPU_NEVER && slot < context->warp_slots; slot++) {

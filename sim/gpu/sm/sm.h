@@ -1,7 +1,7 @@
 /* One SM: its warps and schedulers, operand collectors, units, memory unit and L1.
  *
  * Nothing ticks. Each register, unit, collector and port has the time at which it is next ready or
- * free, and an instruction's whole way is worked out as soon as it has a collector. */
+ * free, and an instruction's whole way is worked out when it issues, unless it must wait for L1. */
 #ifndef SIM_GPU_SM_SM_H
 #define SIM_GPU_SM_SM_H
 
@@ -10,14 +10,10 @@
 
 enum {
     GPU_WHEEL = 64,
-    GPU_MAX_COLLECTORS = 8, /* these two are for each scheduler */
-    GPU_MAX_REGISTER_BANKS = 16,
-    GPU_WRITE_HISTORY = 16,
+    GPU_MAX_COLLECTORS = 8, /* for each scheduler */
     GPU_COPY_GROUPS = 16,
     GPU_BARRIERS = 16,
     GPU_MBARRIERS = 8,
-    GPU_MAX_REQUESTS = 4095,
-    GPU_MAX_MERGED_READS = 8191,
 };
 
 /* A scoreboard entry is the cycle at which the register is ready, then its writer's stamp. */
@@ -37,27 +33,26 @@ enum gpu_hold {
 
 typedef struct gpu_warp {
     const tpk_gpu_inst *inst, *batch_end;
-    gpu_op *op;            /* of `inst`, which issues next */
-    uint64_t since;        /* its cycles before this one have been counted */
-    uint64_t busy_until;   /* the last known end of any of its instructions */
-    uint32_t awaited;      /* stamp of the op to blame for the hold */
-    uint16_t open;         /* instructions whose end is not yet known */
-    uint16_t open_results; /* those of them that write a register */
-    uint8_t hold;
-    uint8_t block;
-    uint8_t scheduler;
-    bool buffer_half_used; /* it holds two instructions */
+    gpu_op *op;          /* of `inst`, which issues next */
+    uint64_t since;      /* its cycles before this one have been counted */
+    uint64_t busy_until; /* the last known end of any of its instructions */
+    uint32_t awaited;    /* stamp of the op to blame for the hold */
+    uint32_t open;       /* instructions whose end is not yet known */
     uint32_t age;
+    uint16_t hold;
+    uint8_t block;
+    bool buffer_half_used; /* it holds two instructions */
     tpk_reader *cursor;
 } gpu_warp;
 
 /* What few warps need. */
 typedef struct gpu_warp_waits {
     uint64_t atomic_at;
+    uint32_t open_results;  /* open instructions that write a register */
     uint32_t committed;     /* groups of asynchronous copies */
     uint32_t awaited_count; /* of groups, or of the mbarrier's copies */
     uint8_t mbarrier;
-    uint16_t open_copies[GPU_COPY_GROUPS];
+    uint32_t open_copies[GPU_COPY_GROUPS];
     uint64_t copies_at[GPU_COPY_GROUPS];
 } gpu_warp_waits;
 
@@ -77,28 +72,31 @@ typedef struct gpu_block_waits {
 
 /* Between a scheduler and one of its units. */
 typedef struct gpu_port {
+    uint64_t open_at;       /* when its last instruction has a collector, so the next can issue */
     uint64_t latch_free_at; /* fine; the register between the collectors and the unit */
     uint64_t unit_free_at;
-    uint64_t opened_at; /* when an instruction last stopped waiting for a collector */
 } gpu_port;
+
+/* The last instruction to take an operand collector. */
+typedef struct gpu_collected {
+    const gpu_op *op;
+    uint64_t start;  /* in its unit */
+    int32_t latency; /* from there */
+    uint16_t slot;
+    uint16_t pipe; /* GPU_PIPES if it cannot be overtaken */
+} gpu_collected;
 
 typedef struct gpu_scheduler_state {
     uint64_t warps;
-    uint32_t next_warp;    /* the slot after the last to issue */
-    uint16_t closed_pipes; /* whose issue register holds an instruction */
-    uint8_t unstarted;     /* memory instructions with a collector that have not entered the unit */
-    uint8_t last_access;   /* the newest of them */
-    uint64_t collector_free_at[GPU_MAX_COLLECTORS]; /* fine, like the next */
-    uint64_t bank_free_at[GPU_MAX_REGISTER_BANKS];
-    uint32_t writes[GPU_WRITE_HISTORY]; /* by cycle: the fine time of a write plus its bank */
+    uint32_t next_warp;   /* the slot after the last to issue */
+    uint32_t unstarted;   /* memory instructions with a collector that have not entered the unit */
+    uint32_t last_access; /* the newest of them */
+    uint32_t uncollected; /* 1 if a memory instruction waits for a collector for a time unknown */
+    uint64_t collector_free_at[GPU_MAX_COLLECTORS];    /* fine, like the next */
+    uint64_t bank_free_at[GPU_MAX_REGISTER_BANKS + 1]; /* the last is for no reads */
     gpu_port ports[GPU_PIPES];
-    struct {
-        const gpu_op *op;
-        uint8_t slot;
-    } issued[GPU_PIPES]; /* and waiting for a collector */
+    gpu_collected collected[GPU_MAX_COLLECTORS];
 } gpu_scheduler_state;
-
-enum { GPU_ACCESS_RING = 256 }; /* an SM's schedulers hold fewer memory instructions than this */
 
 /* A memory instruction, from issue until it leaves the memory unit. */
 typedef struct gpu_access {
@@ -106,75 +104,64 @@ typedef struct gpu_access {
     uint64_t issued_at;
     uint64_t ready_at; /* fine: its operands are read; later, it is in the latch */
     uint32_t count;    /* sectors, or the cycles of a shared access */
-    uint8_t slot;
-    uint8_t kind; /* of its packets */
-    bool shared;
+    uint32_t next;     /* the position of the next of the same scheduler */
+    uint16_t slot;
+    uint16_t kind; /* of its packets */
+    uint16_t collector;
     uint8_t group;
-    uint8_t collector;
-    uint8_t next; /* of the same scheduler */
+    bool shared;
 } gpu_access;
 
 /* A memory instruction whose sectors are not all answered. */
 typedef struct gpu_request {
+    uint32_t remaining;
+    uint16_t slot;
+    uint16_t group;
     const gpu_op *op;
     uint64_t issued_at, done_at;
-    uint32_t remaining;
-    uint32_t op_index;
-    uint8_t slot;
-    uint8_t group;
-    uint16_t next_free;
 } gpu_request;
 
 typedef struct gpu_memory_unit {
-    uint8_t head, collected, tail; /* in `accesses` */
-    bool started;                  /* the head is in the unit */
-    uint16_t request;              /* of the head */
-    uint16_t free_request, used_requests;
+    gpu_ring accesses;
+    uint32_t collected;  /* the accesses before this position have a collector */
+    uint32_t request;    /* of the first access if it is in the unit; else 0 */
+    uint32_t used_banks; /* of L1, in `cycle` */
     uint64_t cycle;      /* in which the last sector was passed on, or the unit was left */
-    uint32_t used_banks; /* of L1, in that cycle */
-    size_t next_sector;  /* byte offset of the head's next */
+    size_t next_sector;  /* byte offset of the first access's next */
     tpk_buffer sectors;  /* of tpk_sector */
-    gpu_access *accesses;
-    gpu_request *requests; /* numbered from 1 */
+    gpu_pool requests;
 } gpu_memory_unit;
 
-typedef struct gpu_lookup {
-    uint64_t cycle; /* when it is due; afterwards, when it was made */
-    uint64_t address;
-    uint32_t bytes;
-    uint16_t request;
-    uint8_t kind;
-} gpu_lookup;
-
-/* What a lookup that has failed waits for. */
-enum gpu_need { GPU_NEEDS_NOTHING, GPU_NEEDS_QUEUE, GPU_NEEDS_MSHR, GPU_NEEDS };
-
-/* The pipeline in front of one bank of L1: a ring with an entry for each cycle of latency. */
+/* The pipeline in front of one bank of L1 holds a lookup for each cycle of latency. The time of
+ * each is the whole cycle in which it is due, and afterwards that in which it was made. */
 typedef struct gpu_l1_bank {
-    uint64_t due_at; /* of the first; GPU_NEVER if there is none */
-    gpu_lookup *ring;
-    uint32_t head, tail, count;
-    uint32_t need;
+    gpu_ring lookups;
     uint64_t free_at;
 } gpu_l1_bank;
 
+/* A read that has joined the fetch of its sector. */
 typedef struct gpu_merged_read {
     uint16_t request;
-    uint16_t next; /* the list is a circle, entered at its newest */
+    uint16_t older;
 } gpu_merged_read;
 
 typedef struct gpu_l1 {
     uint64_t simulated_until;
+    uint64_t event_at;     /* nothing happens before this cycle */
     uint64_t sent_at;      /* the cycle in which the newest miss leaves the miss queue */
+    uint64_t reply_at;     /* when it can take the next */
     uint64_t writeback_at; /* when the port to the registers is free */
     uint32_t fetches;      /* MSHR entries in use */
     uint32_t dirty_lines;
     uint32_t dirty_quota; /* with fewer dirty lines than this, none is replaced */
-    uint16_t free_merged, used_merged;
-    gpu_merged_read *merged; /* numbered from 1 */
-    gpu_queue *outbox, *inbox;
-    struct cache_tags tags;
+    uint32_t lack_queue, lack_mshr, lack_fill; /* sets of banks whose lookup has found no room */
+    gpu_pool merged;
+    gpu_ring *outbox, *inbox;
+    uint32_t *fetching_lines; /* in each set */
     gpu_l1_bank *banks;
+    struct cache_tags tags;
+    struct gpu_cache_counters counters;
+    uint64_t due[GPU_MAX_L1_BANKS]; /* see gpu_bank_key(); GPU_NEVER if empty or waiting for room */
 } gpu_l1;
 
 /* What all SMs share. */
@@ -186,11 +173,13 @@ typedef struct gpu_sm_context {
     tpk_status status; /* the first failure, after which the window only runs out */
     tpk_error *error;
 
-    uint32_t collectors;  /* of each scheduler */
-    uint32_t read_period; /* fine: between two reads of a register bank */
-    uint32_t fetch_period;
+    uint32_t collectors;   /* of each scheduler */
+    uint32_t fetch_period; /* fine */
     uint32_t l1_latency, l1_bank_shift;
-    uint8_t register_banks[UINT8_MAX + 1 + GPU_MAX_WARPS_PER_SM]; /* by register plus slot */
+    uint16_t scheduler_of[GPU_MAX_WARPS_PER_SM];
+    /* For each slot, the bank of its scheduler that serves each bank of an op. */
+    uint16_t register_banks[GPU_MAX_WARPS_PER_SM][GPU_MAX_REGISTER_BANKS + 1];
+    struct gpu_conflict_memo *conflict_memos;
     gpu_cache_policy l1;
 
     /* Of the current kernel. */
@@ -205,21 +194,18 @@ typedef struct gpu_sm {
     uint64_t vacant_at; /* the cycle at whose end it can take a block; GPU_NEVER if not known */
 
     /* Sets of warp slots. */
-    uint64_t ready;   /* for their next instruction, but for its pipe */
-    uint64_t blocked; /* whose next instruction's pipe is closed */
-    uint64_t distant; /* that wake too late for the wheel */
-    uint64_t alarms;  /* a bit for each place on the wheel that is not empty */
-    uint64_t distant_at, collect_at;
-    uint64_t fetch_at;      /* fine */
-    uint64_t *scoreboard;   /* a row for each register, with an entry for each slot */
-    uint32_t waiting_pipes; /* with an instruction that waits for a collector */
+    uint64_t ready;            /* for their next instruction, but for its pipe */
+    uint64_t blocked;          /* whose next instruction's pipe is closed */
+    uint64_t parked;           /* ready, but no collector is in sight until the memory unit moves */
+    uint64_t wants[GPU_PIPES]; /* whose next instruction needs the pipe */
+
+    uint64_t alarms;      /* a bit for each place on the wheel that is not empty */
+    uint64_t fetch_at;    /* fine */
+    uint64_t *scoreboard; /* a row for each register, with an entry for each slot */
+    /* Fine. As in Accel-Sim, a pipe's instructions take collectors in order over the whole SM, so
+     * one that finds none holds up the other schedulers. */
+    uint64_t collected_at[GPU_PIPES];
     uint16_t number;
-    uint64_t wants[GPU_PIPES];  /* warps whose next instruction needs the pipe */
-    uint64_t closed[GPU_PIPES]; /* warps of the schedulers whose pipe is closed */
-    struct {
-        uint64_t schedulers; /* four bits each, the oldest instruction's lowest */
-        uint32_t bits;
-    } queues[GPU_PIPES];
 
     gpu_memory_unit memory_unit;
     gpu_l1 l1;
@@ -234,20 +220,20 @@ typedef struct gpu_sm {
     gpu_block *blocks;
     gpu_warp_waits *warp_waits;
     gpu_block_waits *block_waits;
-    uint64_t wheel[GPU_WHEEL];
+    struct {
+        uint64_t waking, unblocked;
+    } wheel[GPU_WHEEL];
 } gpu_sm;
 
 /* sm.c. `context` and `sm` are zeroed. */
-void gpu_sm_context_init(gpu_sm_context *context, const gpu_config *config, gpu_tally *tally,
-                         gpu_memory *memory, bool wants_pcs);
+void gpu_sm_context_init(gpu_sm_context *context, gpu_memory *memory, bool wants_pcs);
 void gpu_sm_init(gpu_sm *sm, gpu_sm_context *context, uint16_t number);
 void gpu_sm_free(gpu_sm *sm);
 /* The SM can take its first block at the end of `cycle`. */
 void gpu_sm_begin_kernel(gpu_sm *sm, uint64_t cycle);
 /* Starts the block that the reader is in, at the end of cycle sm->vacant_at. It returns with
  * `record` the one that follows the block. */
-tpk_status gpu_sm_launch(gpu_sm *sm, gpu_heap *heap, tpk_reader *reader, tpk_record *record,
-                         tpk_error *error);
+tpk_status gpu_sm_launch(gpu_sm *sm, tpk_reader *reader, tpk_record *record, tpk_error *error);
 /* The cycle after its last block ended; GPU_NEVER while one is running. */
 uint64_t gpu_sm_idle_from(const gpu_sm *sm);
 /* Counts the cycles before `cycle` that are certain. With `final`, the run stops there. */

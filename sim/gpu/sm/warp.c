@@ -66,7 +66,7 @@ TPK_INLINE void end_hold(gpu_sm *sm, gpu_warp *warp, uint64_t cycle)
 TPK_INLINE void release(gpu_sm *sm, unsigned slot, uint64_t cycle)
 {
     end_hold(sm, &sm->warps[slot], cycle);
-    gpu_await_registers(sm, slot, 0);
+    gpu_await_registers(sm, gpu_scheduler_of(sm, slot), slot, sm->now);
 }
 
 void gpu_block_finish_part(gpu_sm *sm, unsigned number, uint64_t cycle)
@@ -109,7 +109,7 @@ static void try_release(gpu_sm *sm, unsigned slot)
     if (warp->hold == GPU_HOLD_DRAIN && warp->open == 0) {
         end_hold(sm, warp, max64(warp->busy_until, sm->now) + 1);
         gpu_block_finish_part(sm, warp->block, warp->since - 1);
-    } else if (warp->hold == GPU_HOLD_FENCE && warp->open_results == 0) {
+    } else if (warp->hold == GPU_HOLD_FENCE && waits->open_results == 0) {
         cycle = warp->busy_until;
         if (sm->context->config->l1.flush) {
             gpu_l1_invalidate(&sm->l1);
@@ -188,7 +188,7 @@ static void end_warp(gpu_sm *sm, unsigned slot, const gpu_op *op, uint64_t now)
 bool gpu_warp_pass(gpu_sm *sm, unsigned slot)
 {
     gpu_warp *warp = &sm->warps[slot];
-    if (warp->op->opcode->op_class.sync == TPK_SYNC_MBARRIER) {
+    if (warp->op->op_class.sync == TPK_SYNC_MBARRIER) {
         const bool has_address = (warp->inst->op->flags & TPK_OP_MEMORY) != 0;
         sm->warp_waits[slot].mbarrier =
             (uint8_t)gpu_mbarrier_of(has_address ? warp->inst->base : 0);
@@ -199,7 +199,7 @@ bool gpu_warp_pass(gpu_sm *sm, unsigned slot)
 static enum gpu_hold hold_after(gpu_sm *sm, unsigned slot, const gpu_op *op)
 {
     gpu_warp_waits *waits = &sm->warp_waits[slot];
-    switch (op->opcode->op_class.sync) {
+    switch (op->op_class.sync) {
     case TPK_SYNC_BARRIER:
         return GPU_HOLD_BARRIER;
     case TPK_SYNC_ARRIVE:
@@ -217,26 +217,44 @@ static enum gpu_hold hold_after(gpu_sm *sm, unsigned slot, const gpu_op *op)
         waits->awaited_count = sm->block_waits[sm->warps[slot].block].copies_begun[waits->mbarrier];
         return GPU_HOLD_MBARRIER;
     default:
-        return op->opcode->op_class.access == TPK_ACCESS_ATOMIC ? GPU_HOLD_ATOMIC : GPU_HOLD_NONE;
+        return op->op_class.access == TPK_ACCESS_ATOMIC ? GPU_HOLD_ATOMIC : GPU_HOLD_NONE;
+    }
+}
+
+/* The front end fills a few warps' buffers each cycle. Gives the first cycle of issue. */
+static uint64_t fetch(gpu_sm *sm, uint64_t now)
+{
+    sm->fetch_at = max64(sm->fetch_at, gpu_fine(now)) + sm->context->fetch_period;
+    return gpu_cycle_of(sm->fetch_at) + 1;
+}
+
+/* A warp's buffer is filled again when both its instructions are gone. */
+static void take_from_buffer(gpu_sm *sm, gpu_warp *warp, uint64_t now)
+{
+    warp->buffer_half_used ^= true;
+    if (!warp->buffer_half_used) {
+        gpu_charge(sm->context->tally, warp, fetch(sm, now), GPU_WARP_NOT_SELECTED,
+                   warp->op->stamp);
     }
 }
 
 void gpu_warp_synchronize(gpu_sm *sm, unsigned slot, const gpu_op *op, bool more, uint64_t now)
 {
     gpu_warp *warp = &sm->warps[slot];
-    const tpk_sync sync = op->opcode->op_class.sync;
+    const tpk_sync sync = op->op_class.sync;
     op->opcode->executions++;
     if (!more) {
         end_warp(sm, slot, op, now);
         return;
     }
-    gpu_want_pipe(sm, slot);
-    const uint64_t fetched_at = gpu_take_from_buffer(sm, warp, now);
+    if (sm->context->ops.narrow_fetch) {
+        take_from_buffer(sm, warp, now);
+    }
     const enum gpu_hold hold = hold_after(sm, slot, op);
     warp->hold = hold;
     warp->awaited = op->stamp;
     if (hold == GPU_HOLD_NONE) {
-        gpu_await_registers(sm, slot, fetched_at);
+        gpu_await_registers(sm, gpu_scheduler_of(sm, slot), slot, now);
     } else if (hold != GPU_HOLD_BARRIER) {
         try_release(sm, slot);
     }
@@ -259,6 +277,7 @@ void gpu_warp_start(gpu_sm *sm, unsigned slot, uint64_t cycle)
     gpu_block *block = &sm->blocks[warp->block];
     block->running |= bit(slot);
     block->unfinished++;
-    gpu_want_pipe(sm, slot);
-    gpu_wake(sm, slot, gpu_fetch(sm, true, cycle));
+    sm->wants[warp->op->pipe] |= bit(slot);
+    gpu_charge(sm->context->tally, warp, fetch(sm, cycle), GPU_WARP_NOT_SELECTED, warp->op->stamp);
+    gpu_wake(sm, slot, warp->since, cycle);
 }

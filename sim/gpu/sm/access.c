@@ -1,0 +1,212 @@
+/* What a memory instruction touches: its sectors, or its cycles in shared memory. */
+#include "gpu/sm/internal.h"
+
+enum {
+    LOCAL_MEMORY_BASE = 0x1f880000, /* where Accel-Sim puts it */
+    WORD_SIZE = 4,
+    MAX_BULK_SECTORS = 1 << 15, /* of one TMA copy: four times the largest shared memory */
+    MEMO_BITS = 7,
+};
+
+/* Bank conflicts depend only on the lanes' offsets and the first one's place in its word. Kernels
+ * repeat a few such patterns, and to compare one is far cheaper than to count. */
+struct gpu_conflict_memo {
+    uint32_t key; /* the number of lanes, then that place */
+    uint32_t cycles;
+    uint64_t offsets[TPK_WARP_SIZE];
+};
+
+struct gpu_conflict_memo *gpu_make_conflict_memos(gpu_heap *heap)
+{
+    return gpu_heap_take(heap, bit(MEMO_BITS), sizeof(struct gpu_conflict_memo));
+}
+
+TPK_INLINE uint32_t recall_cycles(const gpu_sm_context *context, const tpk_gpu_inst *inst)
+{
+    const uint64_t *offsets = inst->offsets;
+    const size_t count = tpk_count_lanes(inst->mask);
+    const uint32_t key = (uint32_t)(count * WORD_SIZE + inst->base % WORD_SIZE);
+    const uint64_t sample = offsets[count > 1] ^ offsets[count / 4] << 12 ^
+                            offsets[count / 2] << 24 ^ offsets[count - 1] << 36 ^ key;
+    struct gpu_conflict_memo *memo =
+        &context->conflict_memos[sample * UINT64_C(0x9e3779b97f4a7c15) >> (64 - MEMO_BITS)];
+    if (memo->key != key || memcmp(memo->offsets, offsets, count * sizeof *offsets) != 0) {
+        memo->key = key;
+        memo->cycles = tpk_shared_cycles(inst, context->config->sm.shared_banks);
+        memcpy(memo->offsets, offsets, count * sizeof *offsets);
+    }
+    return memo->cycles;
+}
+
+TPK_CLONED static uint32_t shared_cycles(gpu_sm_context *context, const gpu_op *op,
+                                         const tpk_gpu_inst *inst)
+{
+    if (inst->mask == 0 || (inst->op->flags & TPK_OP_MEMORY) == 0) {
+        return 1;
+    }
+    const uint32_t cycles = inst->offsets != NULL
+                                ? recall_cycles(context, inst)
+                                : tpk_shared_cycles(inst, context->config->sm.shared_banks);
+    context->tally->counters.shared_bank_conflicts += cycles - 1;
+    gpu_count_pc(context->tally, gpu_stamp_index(op->stamp), SIM_PC_BANK_CONFLICTS, cycles - 1);
+    return cycles;
+}
+
+uint32_t gpu_shared_cycles(gpu_sm_context *context, const gpu_op *op, const tpk_gpu_inst *inst)
+{
+    return shared_cycles(context, op, inst);
+}
+
+static tpk_local_layout local_layout(const gpu_sm *sm, unsigned slot, bool generic)
+{
+    const gpu_sm_context *context = sm->context;
+    const gpu_config *config = context->config;
+    const uint64_t per_block = context->warps_per_block;
+    uint64_t warp = per_block * (sm->number + config->sms * (slot / per_block)) + slot % per_block;
+    uint64_t warps = (uint64_t)context->warp_slots * config->sms;
+    if (!config->sm.local_memory_map) {
+        warp = (uint64_t)config->sm.threads / TPK_WARP_SIZE * sm->number + slot;
+        warps = (uint64_t)config->sm.threads / TPK_WARP_SIZE * config->sms;
+    }
+    return (tpk_local_layout){.base = LOCAL_MEMORY_BASE + warp * TPK_WARP_SIZE * WORD_SIZE,
+                              .word_stride = warps * TPK_WARP_SIZE * WORD_SIZE,
+                              .window = generic ? context->kernel->local_base : 0};
+}
+
+/* Every sector that a transfer touches, once if neighbouring transfers share it. */
+static uint32_t list_bulk_sectors(const tpk_gpu_inst *inst, tpk_sector *sectors)
+{
+    const tpk_tma *tma = &inst->extra->tma;
+    const uint64_t width = inst->op->width;
+    uint32_t count = 0;
+    for (uint32_t i = 0; i < tma->address_count && width != 0; i++) {
+        const uint64_t first = tma->addresses[i] / TPK_SECTOR_SIZE;
+        const uint64_t last =
+            first + (tma->addresses[i] % TPK_SECTOR_SIZE + width - 1) / TPK_SECTOR_SIZE;
+        for (uint64_t sector = first; sector <= last && count < MAX_BULK_SECTORS; sector++) {
+            if (count == 0 || sectors[count - 1].address != sector * TPK_SECTOR_SIZE) {
+                sectors[count++] = (tpk_sector){sector * TPK_SECTOR_SIZE, UINT32_MAX};
+            }
+        }
+    }
+    return count;
+}
+
+/* Room after the sectors that wait; NULL if memory runs out. */
+TPK_INLINE tpk_sector *reserve_sectors(gpu_sm *sm, size_t count)
+{
+    gpu_memory_unit *unit = &sm->memory_unit;
+    const size_t waiting = unit->sectors.size - unit->next_sector;
+    if (waiting == 0) {
+        unit->sectors.size = unit->next_sector = 0;
+    } else if (unit->next_sector > waiting) {
+        memcpy(unit->sectors.data, unit->sectors.data + unit->next_sector, waiting);
+        unit->sectors.size = waiting;
+        unit->next_sector = 0;
+    }
+    tpk_sector *sectors = (void *)tpk_buffer_reserve(&unit->sectors, count * sizeof *sectors);
+    if (sectors == NULL) {
+        sm->context->memory->heap->failed = true;
+    }
+    return sectors;
+}
+
+static void describe_bulk_copy(gpu_sm *sm, gpu_access *access, const tpk_gpu_inst *inst)
+{
+    tpk_sector *sectors = reserve_sectors(sm, MAX_BULK_SECTORS);
+    access->kind = GPU_PACKET_SKIPS_L1 |
+                   (access->op->op_class.access == TPK_ACCESS_STORE ? GPU_PACKET_WRITE : 0);
+    if (sectors != NULL && (inst->op->flags & TPK_OP_TMA) != 0) {
+        access->count = list_bulk_sectors(inst, sectors);
+        access->group = (uint8_t)gpu_mbarrier_of(inst->extra->tma.mbarrier);
+        sm->context->tally->counters.tma_sectors += access->count;
+    }
+    if ((access->kind & GPU_PACKET_WRITE) == 0) {
+        sm->block_waits[sm->warps[access->slot].block].copies_begun[access->group]++;
+    }
+}
+
+/* Works out what the instruction touches. Its sectors go after the end of the unit's buffer. */
+TPK_INLINE void describe(gpu_sm *sm, gpu_access *access, const tpk_gpu_inst *inst, uint64_t *nulls)
+{
+    const gpu_sm_context *context = sm->context;
+    const tpk_op_class *op_class = &access->op->op_class;
+    const tpk_space space = tpk_resolve_space(op_class->space, inst, context->kernel);
+    access->kind = (op_class->access == TPK_ACCESS_STORE ? GPU_PACKET_WRITE : 0) |
+                   (op_class->access == TPK_ACCESS_ATOMIC ? GPU_PACKET_ATOMIC : 0);
+    access->shared = space == TPK_SPACE_SHARED || op_class->space == TPK_SPACE_SHARED;
+    access->count = 0;
+    if (access->shared) {
+        access->count = gpu_shared_cycles(sm->context, access->op, inst);
+        return;
+    }
+    tpk_sector *sectors = space == TPK_SPACE_NONE ? NULL : reserve_sectors(sm, TPK_MAX_SECTORS);
+    if (sectors == NULL) {
+        return;
+    }
+    bool skips = !context->l1.enabled;
+    if (space == TPK_SPACE_GLOBAL) {
+        skips |= (op_class->flags & TPK_CLASS_SKIPS_L1) != 0 || context->config->l1.skip_global;
+        access->count = tpk_coalesce(inst, op_class, sectors, nulls);
+    } else {
+        const tpk_local_layout layout =
+            local_layout(sm, access->slot, op_class->space == TPK_SPACE_GENERIC);
+        access->kind |= GPU_PACKET_LOCAL;
+        access->count = tpk_coalesce_local(inst, op_class, &layout, sectors);
+    }
+    access->kind |= skips ? GPU_PACKET_SKIPS_L1 : 0;
+}
+
+/* Shared addresses are offsets, or lie in the kernel's window. */
+static bool could_be_shared(const tpk_gpu_inst *inst, const tpk_kernel *kernel)
+{
+    return (inst->op->flags & TPK_OP_MEMORY) == 0 || inst->base <= UINT32_MAX ||
+           (inst->base >= kernel->shared_base && inst->base < kernel->local_base);
+}
+
+/* Some traces have two lines for an LDGSTS, of which the second has the global addresses. */
+static bool describe_async_copy(gpu_sm *sm, gpu_access *access, uint64_t *nulls)
+{
+    gpu_warp *warp = &sm->warps[access->slot];
+    gpu_warp_waits *waits = &sm->warp_waits[access->slot];
+    const uint32_t mask = warp->inst->mask;
+    const bool may_be_half = could_be_shared(warp->inst, sm->context->kernel);
+    access->group = waits->committed % GPU_COPY_GROUPS;
+    waits->open_copies[access->group]++;
+    describe(sm, access, warp->inst, nulls);
+    if (!gpu_warp_advance(sm->context, warp)) {
+        return false;
+    }
+    if (!may_be_half || warp->op->pc != access->op->pc || warp->op->opcode != access->op->opcode ||
+        warp->inst->mask != mask) {
+        return true;
+    }
+    *nulls = 0;
+    describe(sm, access, warp->inst, nulls);
+    return gpu_warp_advance(sm->context, warp);
+}
+
+bool gpu_describe_access(gpu_sm *sm, gpu_access *access)
+{
+    gpu_tally *tally = sm->context->tally;
+    gpu_warp *warp = &sm->warps[access->slot];
+    const tpk_op_class *op_class = &access->op->op_class;
+    uint64_t nulls = 0;
+    bool more = false;
+    if (TPK_UNLIKELY(op_class->flags & TPK_CLASS_ASYNC_COPY)) {
+        more = describe_async_copy(sm, access, &nulls);
+    } else {
+        if (TPK_UNLIKELY(op_class->flags & TPK_CLASS_BULK_COPY)) {
+            describe_bulk_copy(sm, access, warp->inst);
+        } else {
+            describe(sm, access, warp->inst, &nulls);
+        }
+        more = gpu_warp_advance(sm->context, warp);
+    }
+    sm->memory_unit.sectors.size += access->shared ? 0 : access->count * sizeof(tpk_sector);
+    if (TPK_UNLIKELY(nulls != 0)) {
+        tally->first_null_pc = tally->null_lanes == 0 ? access->op->pc : tally->first_null_pc;
+        tally->null_lanes += nulls;
+    }
+    return more;
+}
