@@ -42,7 +42,8 @@ double wide_value(tpk_wide value)
     return is_negative(value) ? -(double)magnitude_of(value) : (double)magnitude_of(value);
 }
 
-number_text real_text(double value)
+/* The fewest digits that read back the same: "2.0" or "1e-05". */
+static number_text real_text(double value)
 {
     number_text number;
     int digits = DBL_DIG;
@@ -72,5 +73,21 @@ number_text average_text(tpk_wide sum, uint64_t count)
         rest = rest * 10 % count;
     }
     *at = '\0';
+    return number;
+}
+
+number_text ratio_text(uint64_t part, uint64_t whole)
+{
+    const uint64_t scale = UINT64_C(1000000000000);
+    const magnitude scaled = ((magnitude)part * scale + whole / 2) / whole;
+    number_text number;
+    char *point = tpk_print_decimal(number.text, (uint64_t)(scaled / scale));
+    /* The leading 1 keeps the fraction's zeros, and then gives way to the point. */
+    char *end = tpk_print_decimal(point, scale + (uint64_t)(scaled % scale));
+    *point = '.';
+    while (end[-1] == '0' && end > point + 2) {
+        end--;
+    }
+    *end = '\0';
     return number;
 }

@@ -13,10 +13,10 @@ typedef struct number_text {
 number_text wide_text(tpk_wide value);
 double wide_value(tpk_wide value);
 
-/* As Python prints a float: the shortest digits that read back the same, "2.0" or "1e-05". */
-number_text real_text(double value);
-
-/* The same for a quotient, but with every whole digit where a double would lose some. */
+/* As Python prints the quotient, but with every whole digit where a double would lose some. */
 number_text average_text(tpk_wide sum, uint64_t count);
+
+/* Rounded to 12 places, which is far quicker to print. `whole` is not 0. */
+number_text ratio_text(uint64_t part, uint64_t whole);
 
 #endif

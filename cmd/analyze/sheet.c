@@ -81,7 +81,7 @@ void sheet_digits(sheet *out, const char *number)
 
 void sheet_ratio(sheet *out, uint64_t part, uint64_t whole)
 {
-    sheet_digits(out, whole > 0 ? average_text((tpk_wide){part, 0}, whole).text : NULL);
+    sheet_digits(out, whole > 0 ? ratio_text(part, whole).text : NULL);
 }
 
 void sheet_hex(sheet *out, uint64_t value)

@@ -1,5 +1,5 @@
-"""Seeded per-thread traces of unlike shapes. Each takes a number of threads and of accesses in each,
-and yields rows of rw, address, size, gtid, pc and extra text."""
+"""Seeded per-thread traces of unlike shapes. Each takes a number of threads and of accesses in
+each, and yields rows of rw, address, size, gtid, pc and extra text."""
 import random
 from collections.abc import Callable, Iterator
 from pathlib import Path

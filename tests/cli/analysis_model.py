@@ -1,4 +1,4 @@
-"""Traces for the tests of the analyses, and the plain rules that their brute-force versions share."""
+"""Traces for the tests of the analyses, and the rules that their brute-force versions share."""
 import random
 from collections import defaultdict
 from dataclasses import dataclass
@@ -108,8 +108,9 @@ class Kernel:
         base = {"shared": SHARED, "local": LOCAL}.get(op.space, HEAP) + 4096
         base += op.width * rng.randrange(8) + 2048 * rng.randrange(4)
         stride = rng.choice((1, 1, 1, 0, -1, 2, 32, None))
-        addresses = {lane: base + op.width * (rng.randrange(99) if stride is None else lane * stride)
-                     for lane in range(32) if mask >> lane & 1 and op.width}
+        items = [rng.randrange(99) if stride is None else lane * stride for lane in range(32)]
+        addresses = {lane: base + op.width * item for lane, item in enumerate(items)
+                     if mask >> lane & 1 and op.width}
         return Inst(block, warp, 16 * index, op, mask, addresses)
 
     def rows(self):

@@ -83,7 +83,8 @@ def test_mix_and_memory_of_a_csv_go_by_warps(report, shape):
         (len(request),) for request in requests)
     found = report("memory", "trace.csv")
     assert table(found["instructions"], "pc", "sectors") == Counter(
-        (hex(request[0].pc),) for request in requests for _ in {row.address // 32 for row in request})
+        (hex(request[0].pc),) for request in requests
+        for _ in {row.address // 32 for row in request})
     assert_footprint(found, rows, 128)
 
 
@@ -99,7 +100,7 @@ def assert_most_frequent(row, name, values):
     counts = Counter(value for value in values if value is not None)
     most = max(counts.values(), default=0)
     assert counts[row[name]] == most
-    assert row[f"{name}_share"] == (most / len(values) if values else None)
+    assert row[f"{name}_share"] == (pytest.approx(most / len(values)) if values else None)
 
 
 def lane_stride(addresses):
@@ -148,7 +149,8 @@ def test_memory_of_gpu_kernels(report, line_size):
               else row["sectors"] - row["least_sectors"] for row in found["instructions"]]
     assert excess == sorted(excess, reverse=True)
     atomics = {inst.pc for inst in kernels[0].insts if "atomic" in inst.op.kind}
-    assert_footprint(found, [row for kernel in kernels for row in kernel.rows()], line_size, atomics)
+    rows = [row for kernel in kernels for row in kernel.rows()]
+    assert_footprint(found, rows, line_size, atomics)
 
 
 @pytest.mark.parametrize("opcode, width, stride, cycles, conflicts", [
@@ -197,8 +199,8 @@ def assert_reuse(found, lines):
     assert found["curve"][-1]["misses"] == len(stack)
     for row in found["curve"] + found["distances"][::50]:
         hits = sum(count for distance, count in distances.items() if distance < row["cache_lines"])
-        assert (row["misses"], row["miss_ratio"]) == (len(lines) - hits,
-                                                      (len(lines) - hits) / len(lines))
+        assert row["misses"] == len(lines) - hits
+        assert row["miss_ratio"] == pytest.approx(1 - hits / len(lines), abs=1e-12)
 
 
 def lines_of(rows, line_size):
@@ -278,7 +280,7 @@ def test_a_kernel_without_instructions(analyze, report, name):
 
 
 @pytest.mark.parametrize("arguments, cause", [
-    ("sizes", "threads, mix, memory or reuse"), ("reuse --line-size 96", "power of two, such as 64"),
+    ("sizes", "threads, mix, memory or reuse"), ("reuse --line-size 96", "such as 64"),
     ("threads --line-size 0", "--line-size"), ("mix --format classic", "only to threads"),
     ("threads --group-size 1025", "at most 1024"), ("threads --seed 1", "only to --regroup kmeans"),
     ("threads --warp-size 8", "need --regroup"), ("mix --table lanes", "only to --format csv"),

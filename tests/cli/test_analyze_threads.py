@@ -132,10 +132,13 @@ def test_jobs_do_not_change_the_result(report, options):
 
 def transactions(rows, warp_of):
     requests = requests_of(rows, warp_of)
-    touched = {name: sum(len({unit for row in request for unit in units(row.address, row.size, size)})
-                         for request in requests) for name, size in (("sectors", 32), ("lines", 128))}
-    return {"warps": len(set(map(warp_of, rows))), "requests": len(requests), **touched,
-            "line_size": 128}
+
+    def count(size):
+        return sum(len({unit for row in request for unit in units(row.address, row.size, size)})
+                   for request in requests)
+
+    return {"warps": len(set(map(warp_of, rows))), "requests": len(requests), "sectors": count(32),
+            "lines": count(128), "line_size": 128}
 
 
 def assert_transactions(found, rows):
@@ -156,7 +159,7 @@ def test_greedy_warps(report, shape, options):
             others = [other for _, other in ranking(matrix, first) if other not in places]
             for index in first, *others[:31]:
                 places[index] = divmod(len(places), 32)
-    assert {index: (row["warp"], row["lane"]) for index, row in enumerate(found["threads"])} == places
+    assert dict(enumerate((row["warp"], row["lane"]) for row in found["threads"])) == places
     assert_transactions(found, rows)
 
 

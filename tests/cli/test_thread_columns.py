@@ -37,7 +37,8 @@ def odd_rows():
         address, *ids, pc = (rng.choice((0, 1, 2**64 - 1, rng.getrandbits(64))) for _ in range(6))
         cells = (address, hex(address), rng.getrandbits(60), hex(pc), "007", "0xAB", '"a,b"', "")
         extra = "".join(f",{rng.choice(cells)}" for _ in range(rng.choice((0, 1, 20))))
-        yield "w,{:#x},{},{},{},{},{},{:#x}{}\n".format(address, rng.getrandbits(32), *ids, pc, extra)
+        size = rng.getrandbits(32)
+        yield "w,{:#x},{},{},{},{},{},{:#x}{}\n".format(address, size, *ids, pc, extra)
 
 
 @pytest.mark.parametrize("shape", SHAPES)

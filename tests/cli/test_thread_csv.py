@@ -170,7 +170,8 @@ def test_simulation_coalesces_each_warp(sim, shape):
 
 
 @pytest.mark.parametrize("ids, sectors", [
-    (lambda thread: (0, thread // 32, thread), 8), (lambda thread: (0, thread // 32, thread % 32), 8),
+    (lambda thread: (0, thread // 32, thread), 8),
+    (lambda thread: (0, thread // 32, thread % 32), 8),
     (lambda thread: (thread // 32, 0, 0), 8), (lambda thread: (0, 0, 0), 8),
     (lambda thread: (0, thread % 2, thread // 2), 16), (lambda thread: (0, thread, 0), 64)])
 @pytest.mark.parametrize("base", [0, HEAP])

@@ -95,12 +95,10 @@ static bool number_by_pc(tpk_vectors *vectors, const tpk_thread_table *table)
 /* Transposing twice sorts each row, in linear time. */
 static bool sort_rows(tpk_vectors *vectors)
 {
-    tpk_vectors by_column;
+    tpk_vectors by_column = {0};
     bool sorted = tpk_vectors_transpose(&by_column, vectors);
-    if (sorted) {
-        tpk_vectors_free(vectors);
-        sorted = tpk_vectors_transpose(vectors, &by_column);
-    }
+    tpk_vectors_free(vectors);
+    sorted = sorted && tpk_vectors_transpose(vectors, &by_column);
     tpk_vectors_free(&by_column);
     return sorted;
 }

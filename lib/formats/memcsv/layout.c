@@ -161,7 +161,8 @@ bool tpk_memcsv_recognize(const tpk_input *input)
     tpk_buffer lines = {0};
     tpk_put_bytes(&lines, head.data, head.size);
     tpk_put_byte(&lines, '\n');
-    const bool found = !lines.failed && has_evidence((tpk_bytes){lines.data, lines.size});
+    const bool found =
+        lines.data != NULL && !lines.failed && has_evidence((tpk_bytes){lines.data, lines.size});
     tpk_buffer_free(&lines);
     return found;
 }
