@@ -36,6 +36,14 @@ def uniform(rng: random.Random, threads: int, length: int) -> Iterator[Row]:
             yield "rw"[k % 2], HEAP + 4 * rng.getrandbits(24), 4, thread, 0x100 + 16 * k, ""
 
 
+def skewed(rng: random.Random, threads: int, length: int) -> Iterator[Row]:
+    """Gathers that follow a power law: most go to a few items, and some very far."""
+    for k in range(length):
+        for thread in range(threads):
+            item = int(rng.paretovariate(0.5)) % (1 << 28)
+            yield "r", HEAP + 4 * item, 4, thread, 0x100 + 16 * k, ""
+
+
 def shuffled(rng: random.Random, threads: int, length: int) -> Iterator[Row]:
     """The regular rows in random order."""
     rows = list(regular(rng, threads, length))
@@ -77,7 +85,7 @@ def annotated(rng: random.Random, threads: int, length: int) -> Iterator[Row]:
 
 
 SHAPES: dict[str, Shape] = {shape.__name__: shape for shape in (
-    regular, graph, uniform, shuffled, noise, pool, repeated, timed, annotated)}
+    regular, graph, uniform, skewed, shuffled, noise, pool, repeated, timed, annotated)}
 
 
 def write_trace(path: Path, shape: str, threads: int, length: int, seed: int = 1) -> None:

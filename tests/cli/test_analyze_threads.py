@@ -71,6 +71,7 @@ def test_nearest_threads(report, shape, options):
 
 @pytest.mark.parametrize("shape, threads, length, options", [
     ("uniform", 5000, 24, {}), ("pool", 1500, 32, {}), ("graph", 3000, 12, {"align": "pc"}),
+    ("skewed", 2000, 32, {}), ("skewed", 900, 8, {"metric": "lines", "line_size": 32}),
     ("uniform", 300, 300, {}), ("graph", 280, 400, {}), ("noise", 300, 4, {}),
     ("noise", 40, 3, {"align": "pc"}), ("regular", 3000, 2, {"line_size": 2**20}),
     ("graph", 400, 30, {"metric": "lines", "line_size": 16})])

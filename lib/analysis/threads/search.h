@@ -56,7 +56,7 @@ typedef struct tpk_search_calls {
 
 /* By the sum of differences. `vectors` must outlive it. Both need a thread or more, and give NULL
  * if out of memory. */
-tpk_search *tpk_tree_search(const tpk_vectors *vectors);
+tpk_search *tpk_tree_search(const tpk_vectors *vectors, unsigned workers);
 
 /* By the lines that two threads do not share. */
 tpk_search *tpk_overlap_search(const tpk_thread_table *table, unsigned line_shift,

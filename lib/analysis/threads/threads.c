@@ -73,7 +73,7 @@ static tpk_status compare_threads(threads_state *state, tpk_threads_report *repo
     state->search =
         options->metric == TPK_METRIC_LINES
             ? tpk_overlap_search(&state->table, state->line_shift, options->common.threads)
-            : tpk_tree_search(&state->aligned);
+            : tpk_tree_search(&state->aligned, options->common.threads);
     report->thread_count = count;
     report->positions = state->aligned.column_count;
     report->nearest_count = (options->group_size < count ? options->group_size : count) - 1;

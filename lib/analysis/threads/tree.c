@@ -2,7 +2,13 @@
 
 #include <stdlib.h>
 
-enum { LEAF_SIZE = 256, CACHE_LINE = 64 };
+enum {
+    LEAF_SIZE = 256,
+    /* Addresses of every magnitude take a cut for each bit of each feature. Past this depth, cuts
+     * go by rank, which bounds the time to build. */
+    FREE_DEPTH = 2048,
+    CACHE_LINE = 64
+};
 
 TPK_CLONED static void measure_box(const tree *index, node *part, uint64_t *restrict least,
                                    uint64_t *restrict greatest)
@@ -120,6 +126,7 @@ static bool build(tree *index, uint32_t first, uint32_t count, unsigned depth)
     *part = (node){.first = first, .count = count, .remaining = count, .least_thread = UINT32_MAX};
     measure_box(index, part, box, box + index->width);
     if (count <= LEAF_SIZE) {
+        index->depth = depth > index->depth ? depth : index->depth;
         return true;
     }
     const uint32_t left = split(index, number, depth);
@@ -152,11 +159,15 @@ static size_t lay_out_leaves(tree *index)
         axis along = {index->features + widest, index->width};
         qsort_r(index->order + leaf->first, leaf->count, sizeof(uint32_t), compare_along, &along);
         leaf->shift = side > UINT8_MAX ? tpk_bit_width(side) - 8 : 0;
-        for (size_t k = 0; k < index->width && leaf->shift > 0; k++) {
-            leaf->slack += side_of(index, number, k) > 0;
+        leaf->width = TPK_FEATURE_GROUP;
+        for (uint32_t k = 0; k < index->width; k++) {
+            if (side_of(index, number, k) > 0) {
+                leaf->width = (k / TPK_FEATURE_GROUP + 1) * TPK_FEATURE_GROUP;
+                leaf->slack += leaf->shift > 0;
+            }
         }
         leaf->codes = size;
-        size += block_count_of(leaf) * TPK_SAD_BLOCK * index->width;
+        size += block_count_of(leaf) * TPK_SAD_BLOCK * leaf->width;
     }
     return size;
 }
@@ -169,8 +180,8 @@ TPK_CLONED static void encode_leaves(tree *index)
             const uint32_t thread = index->order[leaf->first + i];
             uint8_t bytes[TPK_MAX_FEATURES];
             quantise(index, number, features_of(index, thread), bytes);
-            for (size_t k = 0; k < index->width; k += TPK_FEATURE_GROUP) {
-                memcpy(index->codes + leaf->codes + tpk_sad_place(i, k, index->width), bytes + k,
+            for (size_t k = 0; k < leaf->width; k += TPK_FEATURE_GROUP) {
+                memcpy(index->codes + leaf->codes + tpk_sad_place(i, k, leaf->width), bytes + k,
                        TPK_FEATURE_GROUP);
             }
             index->place_of[thread] = leaf->first + i;
@@ -217,6 +228,7 @@ void tpk_tree_free(tpk_search *search)
     free(index->order);
     free(index->place_of);
     free(index->codes);
+    free(index->pending);
     tpk_buffer_free(&index->nodes);
     tpk_buffer_free(&index->boxes);
     free(index);

@@ -8,11 +8,7 @@
 #include "util/bits.h"
 #include "util/buffer.h"
 
-enum {
-    MAX_LEAF_SIZE = 32 * TPK_SAD_BLOCK,
-    FREE_DEPTH = TPK_MAX_FEATURES, /* past this, splits go by rank, which bounds the depth */
-    MAX_DEPTH = FREE_DEPTH + 32
-};
+enum { MAX_LEAF_SIZE = 32 * TPK_SAD_BLOCK };
 
 typedef struct node {
     uint32_t first, count; /* its part of the order */
@@ -20,6 +16,7 @@ typedef struct node {
     uint32_t least_thread;
     uint32_t right; /* the left child is the next node; 0 in a leaf */
     uint32_t shift; /* of a leaf: one step of its bytes is 1 << shift */
+    uint32_t width; /* of a leaf: the features after these are equal in all its threads */
     uint32_t slack; /* of a leaf: the steps that rounding can add to a distance */
     size_t codes;   /* of a leaf: where its bytes start */
 } node;
@@ -34,6 +31,8 @@ typedef struct tree {
     tpk_buffer boxes; /* for each node, its least features and then its greatest */
     uint8_t *codes;
     tpk_sad_kernel *sad;
+    unsigned depth;        /* of the deepest leaf */
+    struct visit *pending; /* a stack for each worker */
 } tree;
 
 TPK_INLINE node *node_at(const tree *index, size_t number)
@@ -68,14 +67,15 @@ TPK_INLINE void quantise(const tree *index, size_t number, const uint64_t *featu
 {
     typedef uint64_t words __attribute__((vector_size(8 * TPK_FEATURE_GROUP)));
     typedef uint8_t octets __attribute__((vector_size(TPK_FEATURE_GROUP)));
-    const size_t width = index->width;
+    const size_t width = node_at(index, number)->width;
     const uint64_t *least = box_of(index, number);
+    const uint64_t *greatest = least + index->width;
     const uint64_t shift = node_at(index, number)->shift;
     for (size_t group = 0; group < width; group += TPK_FEATURE_GROUP) {
         words steps;
         for (size_t i = 0; i < TPK_FEATURE_GROUP; i++) {
             const size_t k = group + i;
-            steps[i] = (clamp(features[k], least[k], least[width + k]) - least[k]) >> shift;
+            steps[i] = (clamp(features[k], least[k], greatest[k]) - least[k]) >> shift;
         }
         const octets narrow = __builtin_convertvector(steps, octets);
         memcpy(bytes + group, &narrow, sizeof narrow);

@@ -30,6 +30,15 @@ TPK_INLINE uint64_t gap_to(const query *asked, size_t number)
     const size_t width = asked->index->width;
     const uint64_t *least = box_of(asked->index, number);
     uint64_t sum = 0;
+    if (asked->index->is_exact) {
+        /* Signs then tell the side, which takes half the steps. */
+        for (size_t k = 0; k < width; k++) {
+            const int64_t below = (int64_t)(least[k] - asked->features[k]);
+            const int64_t above = (int64_t)(asked->features[k] - least[width + k]);
+            sum += (uint64_t)((below > 0 ? below : 0) | (above > 0 ? above : 0));
+        }
+        return sum;
+    }
     for (size_t k = 0; k < width; k++) {
         const uint64_t value = asked->features[k];
         const uint64_t gap = (value > least[k] ? value : least[k]) -
@@ -88,7 +97,7 @@ TPK_INLINE void scan_leaf(const query *asked, size_t number, uint64_t gap)
     quantise(index, number, asked->features, bytes);
     uint16_t limit = greatest_sum(asked, leaf, gap);
     uint32_t blocks = index->sad(index->codes + leaf->codes, block_count_of(leaf), bytes,
-                                 index->width, limit, sums);
+                                 leaf->width, limit, sums);
     for (; blocks != 0; blocks &= blocks - 1) {
         const uint32_t first = tpk_first_lane(blocks) * TPK_SAD_BLOCK;
         for (uint32_t found = sums_up_to(sums + first, limit); found != 0; found &= found - 1) {
@@ -131,9 +140,8 @@ TPK_INLINE tpk_sum approach(const query *queries, uint32_t party, size_t number,
     return sum;
 }
 
-TPK_CLONED static void descend(const query *queries, unsigned query_count)
+TPK_CLONED static void descend(const query *queries, unsigned query_count, visit *pending)
 {
-    visit pending[MAX_DEPTH + 1];
     pending[0] = (visit){.party = UINT32_MAX >> (PARTY_SIZE - query_count)};
     for (size_t count = 1; count > 0;) {
         visit *at = &pending[--count];
@@ -181,10 +189,14 @@ static node *child_with(const tree *index, node *part, uint32_t thread)
     return index->place_of[thread] < right->first ? part + 1 : right;
 }
 
+static size_t stack_size(const tree *index)
+{
+    return index->depth + 1;
+}
+
 static void find(const tpk_search *search, const uint32_t *threads, size_t count, unsigned worker,
                  tpk_nearest *nearest)
 {
-    (void)worker;
     const tree *index = (const tree *)search;
     for (size_t i = 0; i < count;) {
         node *leaf = node_at(index, 0);
@@ -197,7 +209,7 @@ static void find(const tpk_search *search, const uint32_t *threads, size_t count
             queries[size++] = start_query(index, threads[i], &nearest[i]);
         } while (++i < count && size < PARTY_SIZE &&
                  index->place_of[threads[i]] - leaf->first < leaf->count);
-        descend(queries, size);
+        descend(queries, size, index->pending + worker * stack_size(index));
     }
 }
 
@@ -212,7 +224,7 @@ static void remove_thread(tpk_search *search, uint32_t thread)
     part->remaining--;
 }
 
-tpk_search *tpk_tree_search(const tpk_vectors *vectors)
+tpk_search *tpk_tree_search(const tpk_vectors *vectors, unsigned workers)
 {
     static const tpk_search_calls calls = {find, remove_thread, tpk_tree_free};
     tree *index = calloc(1, sizeof *index);
@@ -220,7 +232,10 @@ tpk_search *tpk_tree_search(const tpk_vectors *vectors)
         return NULL;
     }
     index->base = (tpk_search){.calls = &calls, .vectors = vectors};
-    if (!tpk_tree_build(index)) {
+    if (tpk_tree_build(index)) {
+        index->pending = calloc(workers * stack_size(index), sizeof *index->pending);
+    }
+    if (index->pending == NULL) {
         tpk_tree_free(&index->base);
         return NULL;
     }
