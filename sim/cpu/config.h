@@ -85,8 +85,7 @@ extern const struct sim_long_option cpu_long_options[];
  * `has_core` is false for a packet trace. Free *settings whatever the result, but not before the
  * last use of `config`. */
 tpk_status cpu_configure(const struct sim_setting *given, size_t count, bool has_core,
-                         struct cpu_settings **made, struct cpu_config *config,
-                         tpk_error *error);
+                         struct cpu_settings **made, struct cpu_config *config, tpk_error *error);
 void cpu_settings_free(struct cpu_settings *settings);
 
 /* Names the system, as in "gem5's defaults with 2 options". */
