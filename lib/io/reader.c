@@ -33,7 +33,7 @@ struct tpk_reader {
     size_t unfiltered_count;
     bool hiding;             /* this warp has dropped instructions that the caller does not want */
     tpk_record_type skipped; /* the kernel or warp whose contents are being passed over; or 0 */
-    bool reports; /* progress; not after the input has gone to a temporary file */
+    bool reports;            /* progress; not after the input has gone to a temporary file */
     unsigned steps;
     tpk_status state; /* TPK_OK until the end or an error */
     tpk_order order;
