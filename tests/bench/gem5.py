@@ -3,7 +3,7 @@
 
 Takes traces in gem5's binary form, or generates one of each shape. Speeds are in millions of
 records for each second of CPU time, the best of several runs on one thread. The exit status is 1 if
-a target is missed.
+a target is missed. --runs 0 measures sizes only.
 """
 import argparse
 import os
@@ -47,17 +47,23 @@ def measure(name: str, source: object, runs: int) -> bool:
     return is_met
 
 
-def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
+def parse_options(description: str, records: int) -> argparse.Namespace:
+    """Also puts the build's programs on the path."""
+    parser = argparse.ArgumentParser(description=description)
     parser.add_argument("traces", nargs="*", type=lambda name: Path(name).resolve())
     parser.add_argument("--build", type=Path, default=Path(__file__).parents[2] / "build")
     parser.add_argument("--shape", action="append", help="one that generate_gem5 lists")
-    parser.add_argument("--records", type=int, default=1_000_000)
+    parser.add_argument("--records", type=int, default=records)
     parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("--runs", type=int, default=3, help="0 measures sizes only")
+    parser.add_argument("--runs", type=int, default=3)
     options = parser.parse_args()
     build = options.build.resolve()
     os.environ["PATH"] = f"{build}/cmd:{build}/tests:{os.environ['PATH']}"
+    return options
+
+
+def main() -> int:
+    options = parse_options(__doc__, 1_000_000)
     listed = subprocess.run(["generate_gem5"], capture_output=True, text=True, check=True).stdout
     print(HEADING)
     with tempfile.TemporaryDirectory() as folder:

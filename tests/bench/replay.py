@@ -4,7 +4,6 @@
 Takes traces in any form, or generates some, and replays them from a .tpk. The exit status is 1 if
 elastic replay misses its target.
 """
-import argparse
 import json
 import os
 import sys
@@ -12,6 +11,7 @@ import tempfile
 from pathlib import Path
 
 from core import run
+from gem5 import parse_options
 
 TARGET = 10
 SHAPES = ["elastic-cached", "elastic-program", "elastic-chain", "packet-fetch", "packet-strided",
@@ -37,16 +37,7 @@ def measure(name: str, trace: object, runs: int) -> bool:
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("traces", nargs="*", type=lambda name: Path(name).resolve())
-    parser.add_argument("--build", type=Path, default=Path(__file__).parents[2] / "build")
-    parser.add_argument("--shape", action="append", help="one that generate_gem5 lists")
-    parser.add_argument("--records", type=int, default=2_000_000)
-    parser.add_argument("--runs", type=int, default=3)
-    parser.add_argument("--seed", type=int, default=1)
-    options = parser.parse_args()
-    build = options.build.resolve()
-    os.environ["PATH"] = f"{build}/cmd:{build}/tests:{os.environ['PATH']}"
+    options = parse_options(__doc__, 2_000_000)
     with tempfile.TemporaryDirectory(prefix="tracepack-bench-") as folder:
         os.chdir(folder)
         met = [measure(trace.name, trace, options.runs) for trace in options.traces]
