@@ -37,6 +37,7 @@ static tpk_gpu_extra *keep_extra(piece_parser *parser, const tpk_gpu_extra *extr
         return NULL;
     }
     *kept = *extra;
+    parser->piece->quotes_text |= extra->trailing_text.data != NULL;
     return kept;
 }
 
@@ -437,6 +438,7 @@ void tpk_piece_reset(text_piece *piece)
     piece->body = 0;
     piece->line_count = 0;
     piece->unterminated = piece->ends_kernel = piece->ends_text = piece->error_lacks_place = false;
+    piece->quotes_text = false;
     piece->status = TPK_OK;
 }
 

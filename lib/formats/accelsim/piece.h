@@ -28,6 +28,7 @@ typedef struct text_piece {
     tpk_buffer raw_lines;    /* instead of instructions */
     tpk_arena arena;
     shape_table *shapes; /* held */
+    bool quotes_text;    /* some instructions point into the text */
     uint32_t line_count; /* up to any failure */
 
     /* What went wrong after the lines that were parsed. */

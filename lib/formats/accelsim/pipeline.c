@@ -48,6 +48,7 @@ struct text_pipeline {
     size_t job_count, idle_count;
     size_t table_size;
     shape_table *tables[MOST_THREADS];
+    tpk_buffer texts[MOST_THREADS]; /* that are in each thread's cache */
     uint64_t stored_read, text_read;
 };
 
@@ -69,10 +70,20 @@ static void read_piece(piece_job *job)
     pthread_mutex_unlock(&stream->lock);
 }
 
+static void swap_text(text_piece *piece, tpk_buffer *text)
+{
+    const tpk_buffer other = *text;
+    *text = piece->text;
+    text->size = 0;
+    piece->text = other;
+}
+
 static void run_job(void *argument, unsigned worker)
 {
     piece_job *job = argument;
     shape_table **table = &job->pipeline->tables[worker];
+    tpk_buffer *text = &job->pipeline->texts[worker];
+    swap_text(&job->piece, text);
     read_piece(job);
     if (*table != NULL && (*table)->arena.total > job->pipeline->table_size) {
         tpk_shapes_release(*table);
@@ -82,6 +93,9 @@ static void run_job(void *argument, unsigned worker)
     if (*table != NULL) {
         job->piece.shapes = tpk_shapes_hold(*table);
         tpk_piece_parse(&job->piece);
+    }
+    if (!job->piece.quotes_text && job->piece.raw_lines.size == 0) {
+        swap_text(&job->piece, text);
     }
 }
 
@@ -306,6 +320,7 @@ void tpk_pipeline_destroy(text_pipeline *pipeline)
     }
     for (size_t i = 0; i < MOST_THREADS; i++) {
         tpk_shapes_release(pipeline->tables[i]);
+        tpk_buffer_free(&pipeline->texts[i]);
     }
     free(pipeline->jobs);
     free(pipeline);
