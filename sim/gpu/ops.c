@@ -26,8 +26,6 @@ void gpu_ops_init(gpu_ops *ops, const gpu_sm_config *config, gpu_tally *tally, b
     ops->wants_pcs = wants_pcs;
     ops->register_banks = (uint32_t)min64(max64(config->register_banks / config->schedulers, 1),
                                           GPU_MAX_REGISTER_BANKS);
-    ops->read_period = gpu_period(config->register_port_throughput);
-    ops->narrow_fetch = config->fetch_width < config->schedulers;
 }
 
 void gpu_ops_free(gpu_ops *ops)
@@ -166,8 +164,6 @@ static void time_shared_access(const gpu_sm_config *config, gpu_op *op)
     if (op->op_class.access != TPK_ACCESS_STORE && total > CYCLES_BEFORE_SHARED) {
         op->latency = (int32_t)(total - CYCLES_BEFORE_SHARED);
     }
-    op->plain_shared =
-        op->op_class.space == TPK_SPACE_SHARED && op->op_class.access != TPK_ACCESS_ATOMIC;
 }
 
 /* Only general registers cause dependences. */
@@ -182,24 +178,23 @@ static void list_registers(gpu_op *op, const tpk_gpu_op *source)
     }
 }
 
-static void list_bank_reads(const gpu_ops *ops, gpu_op *op)
+static uint8_t bank_of(const gpu_ops *ops, unsigned row)
 {
-    uint8_t counts[GPU_MAX_REGISTER_BANKS] = {0};
+    return (uint8_t)((uint8_t)(row - GPU_ROW_R0) % ops->register_banks);
+}
+
+/* A register that is named twice is read once. */
+static void list_banks(const gpu_ops *ops, gpu_op *op)
+{
+    op->result_bank = op->result_count != 0 ? bank_of(ops, op->rows[0]) : GPU_MAX_REGISTER_BANKS;
     for (unsigned i = op->result_count; i < op->row_count; i++) {
         bool repeats = false;
         for (unsigned earlier = op->result_count; earlier < i; earlier++) {
             repeats |= op->rows[earlier] == op->rows[i];
         }
-        counts[(uint8_t)(op->rows[i] - GPU_ROW_R0) % ops->register_banks] += !repeats;
-    }
-    for (unsigned i = 0; i < GPU_TRACKED_BANKS; i++) {
-        unsigned busiest = 0;
-        for (unsigned bank = 1; bank < ops->register_banks; bank++) {
-            busiest = counts[bank] > counts[busiest] ? bank : busiest;
+        if (!repeats) {
+            op->read_banks[op->read_count++] = bank_of(ops, op->rows[i]);
         }
-        op->reads[i] = (gpu_bank_reads){counts[busiest] != 0 ? busiest : GPU_MAX_REGISTER_BANKS,
-                                        (uint16_t)(counts[busiest] * ops->read_period)};
-        counts[busiest] = 0;
     }
 }
 
@@ -240,7 +235,7 @@ static gpu_op *add_op(gpu_ops *ops, const tpk_gpu_op *source)
         .stamp = (uint32_t)ops->by_id.count * 2 + memory,
         .pipe = GPU_PIPE_MEMORY,
         .special = (op_class->sync != TPK_SYNC_NONE && op_class->sync != TPK_SYNC_EXIT) ||
-                   op_class->access == TPK_ACCESS_ATOMIC || ops->narrow_fetch ||
+                   op_class->access == TPK_ACCESS_ATOMIC ||
                    (op_class->flags & (TPK_CLASS_UNKNOWN | TPK_CLASS_HOPPER)) != 0,
         .op_class = *op_class,
         .pc = source->pc,
@@ -252,7 +247,7 @@ static gpu_op *add_op(gpu_ops *ops, const tpk_gpu_op *source)
         choose_unit(ops, op);
     }
     list_registers(op, source);
-    list_bank_reads(ops, op);
+    list_banks(ops, op);
     read_immediates(op, source, ops->sm_version);
     if (ops->wants_pcs) {
         tpk_put_bytes(&ops->pc_counters, (gpu_pc_counters){0}, sizeof(gpu_pc_counters));

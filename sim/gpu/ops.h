@@ -9,7 +9,7 @@
 #include "util/arena.h"
 #include "util/map.h"
 
-/* The ways from a scheduler to its units. */
+/* The ways from a scheduler to its units, in the order in which they get operand collectors. */
 enum gpu_pipe {
     GPU_PIPE_SP,
     GPU_PIPE_SFU,
@@ -30,7 +30,6 @@ enum { GPU_ROW_UNWRITTEN, GPU_ROW_UNREAD, GPU_ROW_R255, GPU_ROW_R0, GPU_ROWS = G
 enum {
     GPU_PADDED_ROWS = 4,
     GPU_MAX_REGISTER_BANKS = 16, /* of one scheduler */
-    GPU_TRACKED_BANKS = 2,       /* of one op: those that it reads most */
     GPU_STAMP_BITS = 22,
     GPU_MAX_OPS = 1 << (GPU_STAMP_BITS - 1) /* in one kernel */
 };
@@ -42,12 +41,6 @@ typedef struct gpu_opcode {
     uint64_t executions; /* counted only if it is unknown or Hopper's */
 } gpu_opcode;
 
-/* Source registers that lie in one bank. */
-typedef struct gpu_bank_reads {
-    uint16_t bank;
-    uint16_t time; /* fine, that they take */
-} gpu_bank_reads;
-
 /* What an issue needs comes first. */
 typedef struct gpu_op {
     uint64_t id;
@@ -57,11 +50,11 @@ typedef struct gpu_op {
     int32_t latency; /* from entering its unit (leaving it, if shared) until the result is ready */
     uint16_t result; /* the first entry of the row that it writes, or of GPU_ROW_UNREAD */
     uint16_t entries[GPU_PADDED_ROWS]; /* the same of its first rows */
-    gpu_bank_reads reads[GPU_TRACKED_BANKS];
     uint8_t pipe;
-    uint8_t result_count, row_count;
-    bool special;      /* needs more after its issue than its next instruction's registers */
-    bool plain_shared; /* a shared load or store */
+    uint8_t result_count, row_count, read_count;
+    bool special;        /* needs more after its issue than its next instruction's registers */
+    uint8_t result_bank; /* these two are register banks of warp 0 */
+    uint8_t read_banks[TPK_MAX_REGISTERS];
 
     uint8_t barrier;
     uint16_t barrier_warps;           /* that its barrier waits for; 0 means the whole block */
@@ -77,8 +70,6 @@ typedef struct gpu_ops {
     gpu_tally *tally;
     bool wants_pcs;
     uint32_t register_banks; /* of one scheduler */
-    uint32_t read_period;    /* fine: between two reads of a bank */
-    bool narrow_fetch;       /* the front end may not keep up with the schedulers */
     uint32_t sm_version, warp_slots;
     gpu_op before_first; /* its successor is a warp's first op */
     tpk_map by_id, opcodes_by_hash;

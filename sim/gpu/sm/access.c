@@ -16,9 +16,11 @@ struct gpu_conflict_memo {
     uint64_t offsets[TPK_WARP_SIZE];
 };
 
-struct gpu_conflict_memo *gpu_make_conflict_memos(gpu_heap *heap)
+void gpu_prepare_accesses(gpu_sm_context *context)
 {
-    return gpu_heap_take(heap, bit(MEMO_BITS), sizeof(struct gpu_conflict_memo));
+    gpu_heap *heap = context->memory->heap;
+    context->conflict_memos = gpu_heap_take(heap, bit(MEMO_BITS), sizeof *context->conflict_memos);
+    context->sectors = gpu_heap_reserve(heap, MAX_BULK_SECTORS, sizeof *context->sectors);
 }
 
 TPK_INLINE uint32_t recall_cycles(const gpu_sm_context *context, const tpk_gpu_inst *inst)
@@ -38,8 +40,8 @@ TPK_INLINE uint32_t recall_cycles(const gpu_sm_context *context, const tpk_gpu_i
     return memo->cycles;
 }
 
-TPK_CLONED static uint32_t shared_cycles(gpu_sm_context *context, const gpu_op *op,
-                                         const tpk_gpu_inst *inst)
+TPK_INLINE uint32_t shared_cycles(const gpu_sm_context *context, const gpu_op *op,
+                                  const tpk_gpu_inst *inst)
 {
     if (inst->mask == 0 || (inst->op->flags & TPK_OP_MEMORY) == 0) {
         return 1;
@@ -50,11 +52,6 @@ TPK_CLONED static uint32_t shared_cycles(gpu_sm_context *context, const gpu_op *
     context->tally->counters.shared_bank_conflicts += cycles - 1;
     gpu_count_pc(context->tally, gpu_stamp_index(op->stamp), SIM_PC_BANK_CONFLICTS, cycles - 1);
     return cycles;
-}
-
-uint32_t gpu_shared_cycles(gpu_sm_context *context, const gpu_op *op, const tpk_gpu_inst *inst)
-{
-    return shared_cycles(context, op, inst);
 }
 
 static tpk_local_layout local_layout(const gpu_sm *sm, unsigned slot, bool generic)
@@ -92,32 +89,12 @@ static uint32_t list_bulk_sectors(const tpk_gpu_inst *inst, tpk_sector *sectors)
     return count;
 }
 
-/* Room after the sectors that wait; NULL if memory runs out. */
-TPK_INLINE tpk_sector *reserve_sectors(gpu_sm *sm, size_t count)
-{
-    gpu_memory_unit *unit = &sm->memory_unit;
-    const size_t waiting = unit->sectors.size - unit->next_sector;
-    if (waiting == 0) {
-        unit->sectors.size = unit->next_sector = 0;
-    } else if (unit->next_sector > waiting) {
-        memcpy(unit->sectors.data, unit->sectors.data + unit->next_sector, waiting);
-        unit->sectors.size = waiting;
-        unit->next_sector = 0;
-    }
-    tpk_sector *sectors = (void *)tpk_buffer_reserve(&unit->sectors, count * sizeof *sectors);
-    if (sectors == NULL) {
-        sm->context->memory->heap->failed = true;
-    }
-    return sectors;
-}
-
 static void describe_bulk_copy(gpu_sm *sm, gpu_access *access, const tpk_gpu_inst *inst)
 {
-    tpk_sector *sectors = reserve_sectors(sm, MAX_BULK_SECTORS);
     access->kind = GPU_PACKET_SKIPS_L1 |
                    (access->op->op_class.access == TPK_ACCESS_STORE ? GPU_PACKET_WRITE : 0);
-    if (sectors != NULL && (inst->op->flags & TPK_OP_TMA) != 0) {
-        access->count = list_bulk_sectors(inst, sectors);
+    if ((inst->op->flags & TPK_OP_TMA) != 0) {
+        access->count = list_bulk_sectors(inst, sm->context->sectors);
         access->group = (uint8_t)gpu_mbarrier_of(inst->extra->tma.mbarrier);
         sm->context->tally->counters.tma_sectors += access->count;
     }
@@ -126,22 +103,24 @@ static void describe_bulk_copy(gpu_sm *sm, gpu_access *access, const tpk_gpu_ins
     }
 }
 
-/* Works out what the instruction touches. Its sectors go after the end of the unit's buffer. */
+/* Works out what the instruction touches. Its sectors go to the context's. */
 TPK_INLINE void describe(gpu_sm *sm, gpu_access *access, const tpk_gpu_inst *inst, uint64_t *nulls)
 {
     const gpu_sm_context *context = sm->context;
     const tpk_op_class *op_class = &access->op->op_class;
-    const tpk_space space = tpk_resolve_space(op_class->space, inst, context->kernel);
+    const tpk_space space = op_class->space == TPK_SPACE_SHARED
+                                ? TPK_SPACE_SHARED
+                                : tpk_resolve_space(op_class->space, inst, context->kernel);
     access->kind = (op_class->access == TPK_ACCESS_STORE ? GPU_PACKET_WRITE : 0) |
                    (op_class->access == TPK_ACCESS_ATOMIC ? GPU_PACKET_ATOMIC : 0);
-    access->shared = space == TPK_SPACE_SHARED || op_class->space == TPK_SPACE_SHARED;
+    access->shared = space == TPK_SPACE_SHARED;
     access->count = 0;
     if (access->shared) {
-        access->count = gpu_shared_cycles(sm->context, access->op, inst);
+        access->count = shared_cycles(context, access->op, inst);
         return;
     }
-    tpk_sector *sectors = space == TPK_SPACE_NONE ? NULL : reserve_sectors(sm, TPK_MAX_SECTORS);
-    if (sectors == NULL) {
+    tpk_sector *sectors = context->sectors;
+    if (space == TPK_SPACE_NONE) {
         return;
     }
     bool skips = !context->l1.enabled;
@@ -186,7 +165,28 @@ static bool describe_async_copy(gpu_sm *sm, gpu_access *access, uint64_t *nulls)
     return gpu_warp_advance(sm->context, warp);
 }
 
-bool gpu_describe_access(gpu_sm *sm, gpu_access *access)
+/* The unit takes accesses out of order, so each keeps its sectors in chunks of its own. */
+TPK_INLINE void keep_sectors(gpu_sm *sm, gpu_access *access)
+{
+    gpu_heap *heap = sm->context->memory->heap;
+    gpu_pool *chunks = &sm->memory_unit.chunks;
+    for (size_t end = access->count; end > 0;) {
+        if (!gpu_pool_has_room(heap, chunks, sizeof(gpu_sector_chunk))) {
+            heap->failed = true;
+            access->count = 0;
+            return;
+        }
+        const size_t first = (end - 1) / GPU_CHUNK_SECTORS * GPU_CHUNK_SECTORS;
+        const uint32_t number = gpu_pool_take(chunks, sizeof(gpu_sector_chunk));
+        gpu_sector_chunk *chunk = gpu_chunk_at(sm, number);
+        memcpy(chunk->sectors, sm->context->sectors + first, (end - first) * sizeof(tpk_sector));
+        chunk->next = access->chunk;
+        access->chunk = number;
+        end = first;
+    }
+}
+
+TPK_INLINE bool describe_and_advance(gpu_sm *sm, gpu_access *access)
 {
     gpu_tally *tally = sm->context->tally;
     gpu_warp *warp = &sm->warps[access->slot];
@@ -203,10 +203,35 @@ bool gpu_describe_access(gpu_sm *sm, gpu_access *access)
         }
         more = gpu_warp_advance(sm->context, warp);
     }
-    sm->memory_unit.sectors.size += access->shared ? 0 : access->count * sizeof(tpk_sector);
     if (TPK_UNLIKELY(nulls != 0)) {
         tally->first_null_pc = tally->null_lanes == 0 ? access->op->pc : tally->first_null_pc;
         tally->null_lanes += nulls;
     }
     return more;
+}
+
+TPK_CLONED static uint32_t begin_access(gpu_sm *sm, unsigned slot, unsigned turn, bool *more)
+{
+    gpu_pool *accesses = &sm->memory_unit.accesses;
+    const gpu_op *op = sm->warps[slot].op;
+    if (!gpu_pool_has_room(sm->context->memory->heap, accesses, sizeof(gpu_access))) {
+        return 0;
+    }
+    const uint32_t number = gpu_pool_take(accesses, sizeof(gpu_access));
+    gpu_access *access = gpu_access_at(sm, number);
+    *access =
+        (gpu_access){.op = op, .issued_at = sm->now, .slot = (uint16_t)slot, .turn = (uint8_t)turn};
+    if (TPK_UNLIKELY(op->op_class.access == TPK_ACCESS_ATOMIC)) {
+        sm->warp_waits[slot].atomic_at = GPU_NEVER;
+    }
+    *more = describe_and_advance(sm, access);
+    if (!access->shared) {
+        keep_sectors(sm, access);
+    }
+    return number;
+}
+
+uint32_t gpu_begin_access(gpu_sm *sm, unsigned slot, unsigned turn, bool *more)
+{
+    return begin_access(sm, slot, turn, more);
 }

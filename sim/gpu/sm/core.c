@@ -5,67 +5,210 @@
  * unit takes the collectors one by one, and then holds up the other pipes too. */
 #include "gpu/sm/internal.h"
 
-enum { PREFETCH_DISTANCE = 3 };
+enum { QUEUE_BITS = 4, PREFETCH_DISTANCE = 3, USUAL_SCHEDULERS = 4 };
+_Static_assert(GPU_MAX_SCHEDULERS <= 32 / QUEUE_BITS, "a pipe's queue is one word");
 
-/* An instruction's use of its collector and its unit. */
-typedef struct passage {
-    unsigned collector;
-    uint64_t collected_at; /* fine */
-    uint64_t *unit_free_at;
-    uint64_t interval;
-    int32_t latency;
-} passage;
-
-TPK_INLINE void end_at(gpu_sm *sm, unsigned slot, const gpu_op *op, uint64_t cycle)
+/* The fine time, from `earliest` on, at which a collector is free. The lowest goes to `*number`. */
+TPK_INLINE uint64_t find_collector(const gpu_sm *sm, const gpu_scheduler_state *scheduler,
+                                   uint64_t earliest, unsigned *number)
 {
-    gpu_write_results(sm, slot, op, cycle);
-    sm->warps[slot].busy_until = max64(sm->warps[slot].busy_until, cycle);
+    const uint64_t first = max64(scheduler->collector_free_at[0], earliest);
+    const uint64_t second = max64(scheduler->collector_free_at[1], earliest);
+    uint64_t time = min64(first, second);
+    *number = second < first;
+    for (unsigned i = 2; TPK_UNLIKELY(i < sm->context->collectors); i++) {
+        const uint64_t other = max64(scheduler->collector_free_at[i], earliest);
+        *number = other < time ? i : *number;
+        time = min64(time, other);
+    }
+    return time;
+}
+
+/* Each bank gives one operand a step, but none in the first step of a cycle that writes it. Returns
+ * the fine time of the step after the last read. */
+TPK_INLINE uint64_t read_operands(const gpu_sm_context *context, gpu_scheduler_state *scheduler,
+                                  unsigned slot, const gpu_op *op, uint64_t collected_at)
+{
+    const uint16_t *banks = context->register_banks[slot];
+    const uint64_t step = context->read_period;
+    const uint64_t first = collected_at + step;
+    uint64_t done = first;
+    for (size_t i = 0; i < op->read_count; i++) {
+        const size_t bank = banks[op->read_banks[i]];
+        uint64_t time = max64(first, scheduler->bank_free_at[bank]);
+        const uint32_t write = scheduler->writes[gpu_cycle_of(time) % GPU_WRITE_HISTORY];
+        time += step << (write == (uint32_t)(time + bank));
+        scheduler->bank_free_at[bank] = time;
+        done = max64(done, time);
+    }
+    return done;
+}
+
+/* Sets the end of an instruction that enters its unit at `start`, and returns that cycle. */
+TPK_INLINE uint64_t book_result(gpu_sm *sm, gpu_scheduler_state *scheduler, unsigned slot,
+                                const gpu_op *op, uint64_t start)
+{
+    const uint64_t end = start + (uint64_t)(int64_t)op->latency;
+    uint32_t *write = &scheduler->writes[end % GPU_WRITE_HISTORY];
+    const uint32_t entry =
+        (uint32_t)gpu_fine(end) + sm->context->register_banks[slot][op->result_bank];
+    *write = op->result_count != 0 ? entry : *write;
+    gpu_end_at(sm, slot, op, end);
+    return end;
 }
 
 /* As in Accel-Sim, a latch prefers a scheduler's first collector, however long the second has
- * waited. So the second's instruction gives up its turn and takes the new one, which is `start`. */
-TPK_INLINE uint64_t overtake(gpu_sm *sm, gpu_scheduler_state *scheduler, uint64_t start)
+ * waited. So the second's instruction takes the new turn, `start`. Returns its old one. */
+TPK_INLINE uint64_t overtake(gpu_sm *sm, gpu_scheduler_state *scheduler, const gpu_op *op,
+                             uint64_t start)
 {
     gpu_collected *passed = &scheduler->collected[1];
-    gpu_warp *warp = &sm->warps[passed->slot];
-    const uint64_t turn = passed->start;
-    const uint64_t latched = scheduler->collector_free_at[1];
-    scheduler->collector_free_at[1] = scheduler->collector_free_at[0];
-    scheduler->collector_free_at[0] = latched;
-    passed->start = start;
-    end_at(sm, passed->slot, passed->op, start + (uint64_t)(int64_t)passed->latency);
+    gpu_port *port = &scheduler->ports[op->pipe];
+    gpu_warp *warp = &sm->warps[passed->number];
+    const uint64_t turn = passed->time;
+    passed->time = start + op->interval - passed->op->interval;
+    scheduler->collector_free_at[0] = scheduler->collector_free_at[1];
+    scheduler->collector_free_at[1] = gpu_fine(turn);
+    port->latch_free_at = gpu_fine(passed->time);
+    book_result(sm, scheduler, passed->number, passed->op, passed->time);
     if (warp->hold == GPU_HOLD_NONE) {
-        const uint64_t latest = gpu_latest_register(sm, passed->slot, warp->op);
+        const uint64_t latest = gpu_latest_register(sm, passed->number, warp->op);
         gpu_charge_register(sm->context->tally, warp,
                             latest & all_if(latest >> GPU_STAMP_BITS != GPU_UNKNOWN_CYCLE));
     }
     return turn;
 }
 
-TPK_INLINE void execute(gpu_sm *sm, gpu_scheduler_state *scheduler, unsigned slot, const gpu_op *op,
-                        const passage *way, uint64_t now)
+/* Takes an arithmetic instruction from its collector to its end, and returns that cycle. */
+TPK_INLINE uint64_t execute(gpu_sm *sm, gpu_scheduler_state *scheduler, unsigned collector,
+                            unsigned slot, const gpu_op *op, uint64_t read_at)
 {
-    gpu_port *port = &scheduler->ports[op->pipe];
-    const uint64_t read_at = gpu_collect(sm, scheduler, slot, op, way->collected_at, now);
+    const unsigned pipe = op->pipe;
+    gpu_port *port = &scheduler->ports[pipe];
     const uint64_t latched = max64(read_at, port->latch_free_at);
-    uint64_t start = max64(gpu_cycle_of(latched) + 1, *way->unit_free_at);
-    scheduler->collector_free_at[way->collector] = latched;
+    uint64_t start = max64(gpu_cycle_of(latched) + 1, port->unit_free_at);
+    scheduler->collector_free_at[collector] = latched;
     port->latch_free_at = gpu_fine(start);
-    *way->unit_free_at = start + way->interval;
-    if ((way->collector == 0) & (scheduler->collected[1].pipe == op->pipe) &
-        (scheduler->collector_free_at[1] >= read_at)) {
-        start = overtake(sm, scheduler, start);
+    port->unit_free_at = start + op->interval;
+    if ((collector | (scheduler->collected[1].pipe ^ pipe) |
+         (scheduler->collector_free_at[1] < read_at)) == 0) {
+        start = overtake(sm, scheduler, op, start);
     }
-    scheduler->collected[way->collector] =
-        (gpu_collected){op, start, way->latency, (uint16_t)slot, op->pipe};
-    end_at(sm, slot, op, start + (uint64_t)(int64_t)way->latency);
+    scheduler->collected[collector] = (gpu_collected){op, start, pipe, slot};
+    return book_result(sm, scheduler, slot, op, start);
+}
+
+TPK_INLINE void close_pipe(gpu_sm *sm, gpu_scheduler_state *scheduler, unsigned pipe,
+                           uint64_t collect_at)
+{
+    scheduler->closed_pipes |= (uint32_t)bit(pipe);
+    sm->closed[pipe] |= scheduler->warps;
+    sm->blocked |= sm->wants[pipe] & scheduler->warps;
+    sm->collect_at = min64(sm->collect_at, collect_at | all_if(sm->queues[pipe].bits != 0));
+    sm->queues[pipe].schedulers |= scheduler->number << sm->queues[pipe].bits;
+    sm->queues[pipe].bits += QUEUE_BITS;
+    sm->waiting_pipes |= (uint32_t)bit(pipe);
+}
+
+TPK_INLINE void open_pipe(gpu_sm *sm, gpu_scheduler_state *scheduler, unsigned pipe, uint64_t now)
+{
+    scheduler->closed_pipes ^= (uint32_t)bit(pipe);
+    scheduler->ports[pipe].opened_at = now;
+    sm->closed[pipe] ^= scheduler->warps;
+    sm->blocked &= ~(sm->wants[pipe] & scheduler->warps);
+    sm->queues[pipe].schedulers >>= QUEUE_BITS;
+    sm->queues[pipe].bits -= QUEUE_BITS;
+    sm->waiting_pipes ^= (uint32_t)(sm->queues[pipe].bits == 0) << pipe;
+}
+
+TPK_INLINE void collect_access(gpu_sm *sm, gpu_scheduler_state *scheduler, unsigned collector,
+                               uint64_t read_at)
+{
+    scheduler->collected[collector] =
+        (gpu_collected){.time = read_at,
+                        .pipe = GPU_PIPE_MEMORY,
+                        .number = scheduler->ports[GPU_PIPE_MEMORY].access};
+    gpu_memory_unit_collect(sm, scheduler, collector);
+}
+
+/* Gives the collectors that are free at one step to the instructions that wait. As in Accel-Sim,
+ * only the oldest in each pipe of the whole SM may take one, so it holds up the other schedulers.
+ * Returns the next fine time at which one may be taken. */
+TPK_INLINE uint64_t collect_step(gpu_sm *sm, uint64_t time)
+{
+    uint64_t next = GPU_NEVER;
+    for (uint32_t pipes = sm->waiting_pipes, again = 0; pipes != 0;) {
+        const unsigned pipe = first_of(pipes);
+        gpu_scheduler_state *scheduler =
+            &sm->schedulers[sm->queues[pipe].schedulers % bit(QUEUE_BITS)];
+        unsigned collector = 0;
+        const uint64_t free_at = find_collector(sm, scheduler, time, &collector);
+        if (free_at > time) {
+            next = min64(next, free_at);
+        } else {
+            const gpu_op *op = scheduler->ports[pipe].issued;
+            const unsigned slot = scheduler->ports[pipe].slot;
+            const uint64_t read_at = read_operands(sm->context, scheduler, slot, op, time);
+            open_pipe(sm, scheduler, pipe, gpu_cycle_of(time));
+            again |= sm->waiting_pipes & (uint32_t)bit(pipe);
+            sm->queues[pipe].collected_at = time;
+            if (pipe == GPU_PIPE_MEMORY) {
+                collect_access(sm, scheduler, collector, read_at);
+            } else {
+                gpu_close_instruction(sm, slot, op,
+                                      execute(sm, scheduler, collector, slot, op, read_at));
+            }
+        }
+        pipes &= pipes - 1;
+        const uint32_t next_round = again & (uint32_t)all_if(pipes == 0);
+        pipes |= next_round;
+        again ^= next_round;
+    }
+    return next;
+}
+
+TPK_INLINE void collect_waiting(gpu_sm *sm, uint64_t now)
+{
+    uint64_t time = gpu_fine(now);
+    do {
+        time = collect_step(sm, time);
+    } while (time < gpu_fine(now + 1));
+    sm->collect_at = gpu_cycle_of(time);
+}
+
+/* Gives the instruction a collector for the next cycle, if nothing can come before it. */
+TPK_INLINE void dispatch(gpu_sm *sm, gpu_scheduler_state *scheduler, unsigned slot,
+                         const gpu_op *op, uint64_t now)
+{
+    const unsigned pipe = op->pipe;
+    unsigned collector = 0;
+    const uint64_t time = find_collector(
+        sm, scheduler, max64(gpu_fine(now + 1), sm->queues[pipe].collected_at), &collector);
+    const uint64_t waits = (gpu_cycle_of(time) - (now + 1)) | scheduler->closed_pipes |
+                           scheduler->memory_waiters | sm->queues[pipe].bits;
+    if (waits != 0) {
+        scheduler->ports[pipe].issued = op;
+        scheduler->ports[pipe].slot = slot;
+        gpu_open_instruction(sm, slot, op);
+        close_pipe(sm, scheduler, pipe, gpu_cycle_of(time));
+        return;
+    }
+    const uint64_t read_at = read_operands(sm->context, scheduler, slot, op, time);
+    sm->queues[pipe].collected_at = time;
+    if (pipe == GPU_PIPE_MEMORY) {
+        gpu_open_instruction(sm, slot, op);
+        collect_access(sm, scheduler, collector, read_at);
+    } else {
+        execute(sm, scheduler, collector, slot, op, read_at);
+    }
 }
 
 /* Counts the cycles since the warp's registers were ready, and the cycle of issue. */
-TPK_INLINE void count_issue(gpu_tally *tally, gpu_warp *warp, uint64_t opened_at, uint64_t now)
+TPK_INLINE void count_issue(gpu_tally *tally, gpu_warp *warp, const gpu_port *port, uint64_t now)
 {
     struct gpu_counters *counters = &tally->counters;
     const uint32_t stamp = warp->op->stamp;
+    const uint64_t opened_at = max64(port->opened_at, warp->since);
     counters->warp_cycles[stamp & 1 ? GPU_WARP_MEMORY_UNIT : GPU_WARP_UNIT_BUSY] +=
         opened_at - warp->since;
     counters->warp_cycles[GPU_WARP_NOT_SELECTED] += now - opened_at;
@@ -78,64 +221,35 @@ TPK_INLINE void count_issue(gpu_tally *tally, gpu_warp *warp, uint64_t opened_at
     warp->since = now + 1;
 }
 
-static void park(gpu_sm *sm, uint64_t warps)
-{
-    sm->parked |= sm->ready & warps;
-    sm->ready &= ~warps;
-}
-
-/* False if the warp turns out not to be ready, which takes it off the set of those that are. */
-TPK_INLINE bool issue(gpu_sm *sm, gpu_scheduler_state *scheduler, unsigned slot, uint64_t now)
+/* True if other warps may have become ready in this same cycle. */
+TPK_INLINE bool issue(gpu_sm *sm, gpu_scheduler_state *scheduler, unsigned slot, unsigned turn,
+                      uint64_t now)
 {
     gpu_warp *warp = &sm->warps[slot];
     const gpu_op *op = warp->op;
-    const unsigned pipe = op->pipe;
-    gpu_port *port = &scheduler->ports[pipe];
-    const uint64_t opened_at = max64(port->open_at, warp->since);
-    if (TPK_UNLIKELY(opened_at > now)) {
-        sm->ready &= ~bit(slot);
-        gpu_wake(sm, slot, opened_at, now);
-        return false;
-    }
-    passage way = {
-        .unit_free_at = &port->unit_free_at, .interval = op->interval, .latency = op->latency};
-    way.collected_at = gpu_find_collector(sm, scheduler, pipe, now + 1, &way.collector);
-    bool is_certain = true;
-    if (pipe == GPU_PIPE_MEMORY) {
-        if (scheduler->uncollected != 0) {
-            park(sm, sm->wants[pipe] & scheduler->warps);
-            return false;
-        }
-        is_certain = op->plain_shared && gpu_ring_size(&sm->memory_unit.accesses) == 0;
-        if (is_certain) {
-            way.unit_free_at = &sm->memory_unit.cycle;
-            way.interval = gpu_shared_cycles(sm->context, op, warp->inst);
-            way.latency += (int32_t)way.interval;
-        }
-    } else if (TPK_UNLIKELY(way.collected_at >= GPU_NEVER)) {
-        sm->collected_at[pipe] |= GPU_NEVER;
-        park(sm, sm->wants[pipe]);
-        return false;
-    }
-
     scheduler->next_warp = slot + 1;
-    sm->ready &= ~bit(slot);
-    sm->wants[pipe] &= ~bit(slot);
-    count_issue(sm->context->tally, warp, opened_at, now);
+    sm->wants[op->pipe] ^= bit(slot);
+    sm->unfetched |= sm->half_used & bit(slot);
+    sm->half_used ^= bit(slot);
+    count_issue(sm->context->tally, warp, &scheduler->ports[op->pipe], now);
     __builtin_prefetch((const char *)warp->inst + PREFETCH_DISTANCE * sizeof *warp->inst);
     bool more = false;
-    if (TPK_LIKELY(is_certain)) {
-        execute(sm, scheduler, slot, op, &way, now);
+    if (op->pipe == GPU_PIPE_MEMORY) {
+        scheduler->ports[GPU_PIPE_MEMORY].access = gpu_begin_access(sm, slot, turn, &more);
+        if (TPK_UNLIKELY(scheduler->ports[GPU_PIPE_MEMORY].access == 0)) {
+            return false;
+        }
+    } else {
         more = TPK_UNLIKELY(op->special) ? gpu_warp_pass(sm, slot)
                                          : gpu_warp_advance(sm->context, warp);
-    } else {
-        more = gpu_memory_unit_issue(sm, slot, now);
     }
+    dispatch(sm, scheduler, slot, op, now);
     if (TPK_LIKELY(more && !op->special)) {
-        gpu_await_registers(sm, scheduler, slot, now);
-    } else {
-        gpu_warp_synchronize(sm, slot, op, more, now);
+        gpu_want_pipe(sm, slot);
+        gpu_await_registers(sm, slot, now);
+        return false;
     }
+    gpu_warp_synchronize(sm, slot, op, more, now);
     return true;
 }
 
@@ -152,26 +266,83 @@ static unsigned greedy_then_oldest(const gpu_sm *sm, uint64_t warps, unsigned la
     return oldest;
 }
 
-TPK_INLINE void schedule(gpu_sm *sm, uint64_t now)
+TPK_INLINE uint64_t can_issue(const gpu_sm *sm)
+{
+    return sm->ready & ~(sm->blocked | sm->unfetched | sm->undecoded);
+}
+
+TPK_INLINE void wake_warps(gpu_sm *sm, uint64_t now)
+{
+    sm->ready |= sm->wheel[now % GPU_WHEEL];
+    sm->wheel[now % GPU_WHEEL] = 0;
+    sm->alarms &= ~bit(now % GPU_WHEEL);
+}
+
+/* The schedulers that have one of the warps, counting from `first`. */
+TPK_INLINE uint64_t turns_of(uint64_t warps, unsigned schedulers, unsigned first)
+{
+    for (unsigned shift = schedulers; shift < GPU_MAX_WARPS_PER_SM; shift *= 2) {
+        warps |= warps >> shift;
+    }
+    const uint64_t all = bit(schedulers) - 1;
+    warps &= all;
+    return (warps | warps << schedulers) >> first & all;
+}
+
+/* The schedulers take turns to go first. */
+TPK_INLINE void schedule(gpu_sm *sm, unsigned schedulers, uint64_t now)
 {
     const bool round_robin = sm->context->config->sm.scheduler == GPU_SCHEDULER_LRR;
-    for (uint64_t warps = sm->ready & ~sm->blocked; warps != 0;) {
-        gpu_scheduler_state *scheduler = gpu_scheduler_of(sm, first_from(warps, (unsigned)now));
+    const unsigned first = (uint32_t)(now - sm->first_turn_at) % schedulers;
+    uint64_t warps = can_issue(sm);
+    for (uint64_t turns = turns_of(warps, schedulers, first); turns != 0;) {
+        const unsigned turn = first_of(turns);
+        gpu_scheduler_state *scheduler = &sm->schedulers[(first + turn) % schedulers];
         const uint64_t own = warps & scheduler->warps;
         const unsigned slot = TPK_LIKELY(round_robin)
                                   ? first_from(own, scheduler->next_warp)
                                   : greedy_then_oldest(sm, own, scheduler->next_warp - 1);
-        if (TPK_LIKELY(issue(sm, scheduler, slot, now))) {
-            warps ^= own;
+        sm->ready ^= bit(slot);
+        if (TPK_UNLIKELY(sm->warps[slot].since > now)) {
+            gpu_wake(sm, slot, sm->warps[slot].since, now);
+            warps ^= bit(slot);
+            turns ^= (uint64_t)(own == bit(slot)) << turn;
+        } else if (TPK_UNLIKELY(issue(sm, scheduler, slot, turn, now))) {
+            wake_warps(sm, now);
+            warps = can_issue(sm);
+            turns = turns_of(warps, schedulers, first) & (UINT64_MAX - 1) << turn;
         } else {
-            warps &= sm->ready;
+            turns &= turns - 1;
         }
     }
 }
 
+/* The front end fills a few warps' buffers each cycle, in turn. The last takes a cycle longer. */
+TPK_INLINE void fetch(gpu_sm *sm)
+{
+    const unsigned width = sm->context->config->sm.fetch_width;
+    uint64_t warps = rotate_right(sm->unfetched, sm->next_fetch);
+    uint64_t left = 0;
+    sm->undecoded = 0;
+    if (TPK_UNLIKELY((unsigned)__builtin_popcountll(warps) >= width)) {
+        left = warps;
+        for (unsigned i = 0; i < width; i++) {
+            sm->undecoded = bit((first_of(left) + sm->next_fetch) % GPU_MAX_WARPS_PER_SM);
+            left &= left - 1;
+        }
+        warps ^= left;
+    }
+    sm->unfetched = rotate_right(left, -sm->next_fetch);
+    sm->next_fetch += tpk_bit_width(warps);
+}
+
 TPK_INLINE uint64_t next_event(const gpu_sm *sm, uint64_t from)
 {
-    return (sm->ready & ~sm->blocked) != 0 ? from : next_alarm(sm->alarms, from);
+    if (((sm->ready & ~sm->blocked) | sm->unfetched | sm->undecoded) != 0) {
+        return from;
+    }
+    const uint64_t pipeline_at = max64(from, min64(sm->collect_at, sm->memory_unit.start_at));
+    return min64(next_alarm(sm->alarms, from), pipeline_at);
 }
 
 TPK_INLINE uint64_t stop_at(const gpu_sm *sm, uint64_t end)
@@ -179,30 +350,34 @@ TPK_INLINE uint64_t stop_at(const gpu_sm *sm, uint64_t end)
     return min64(end, sm->vacant_at + 1);
 }
 
-TPK_INLINE void run_core(gpu_sm *sm, uint64_t end)
+TPK_INLINE void run_core(gpu_sm *sm, unsigned schedulers, uint64_t end)
 {
     for (uint64_t now = sm->now; (now = next_event(sm, now)) < stop_at(sm, end); now++) {
-        const unsigned place = now % GPU_WHEEL;
         sm->now = now;
-        sm->ready |= sm->wheel[place].waking;
-        sm->blocked &= ~sm->wheel[place].unblocked;
-        sm->wheel[place].waking = sm->wheel[place].unblocked = 0;
-        sm->alarms &= ~bit(place);
-        schedule(sm, now);
+        if (sm->memory_unit.start_at <= now) {
+            gpu_memory_unit_start(sm);
+        }
+        if (sm->collect_at <= now) {
+            collect_waiting(sm, now);
+        }
+        wake_warps(sm, now);
+        schedule(sm, schedulers, now);
+        fetch(sm);
     }
     sm->now = stop_at(sm, end);
 }
 
 TPK_INLINE void run_memory_unit(gpu_sm *sm)
 {
-    if (gpu_ring_size(&sm->memory_unit.accesses) != 0) {
-        gpu_memory_unit_run(sm);
+    if (sm->memory_unit.access != 0) {
+        gpu_memory_unit_resume(sm);
     }
 }
 
 TPK_CLONED static void run_sm(gpu_sm *sm, uint64_t end)
 {
     gpu_l1 *l1 = &sm->l1;
+    const unsigned schedulers = sm->context->config->sm.schedulers;
     /* The crossbar may have brought replies, and made room. */
     run_memory_unit(sm);
     if ((gpu_ring_size(l1->inbox) | l1->lack_queue | l1->lack_mshr) != 0) {
@@ -221,7 +396,11 @@ TPK_CLONED static void run_sm(gpu_sm *sm, uint64_t end)
                 run_memory_unit(sm);
             }
         }
-        run_core(sm, l1->simulated_until);
+        if (schedulers == USUAL_SCHEDULERS) {
+            run_core(sm, USUAL_SCHEDULERS, l1->simulated_until);
+        } else {
+            run_core(sm, schedulers, l1->simulated_until);
+        }
     }
 }
 

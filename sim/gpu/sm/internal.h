@@ -14,22 +14,23 @@ bool gpu_warp_load(gpu_sm_context *context, gpu_warp *warp);
 bool gpu_warp_pass(gpu_sm *sm, unsigned slot);
 /* Goes on from an op that has just issued, if it was special or the last. */
 void gpu_warp_synchronize(gpu_sm *sm, unsigned slot, const gpu_op *op, bool more, uint64_t now);
-/* Ends the warp's hold if it can; an instruction that ends at `cycle` may be the reason. */
-void gpu_warp_reconsider(gpu_sm *sm, unsigned slot, uint64_t cycle);
+/* Ends the warp's hold if it can, unless that is for a register or a barrier. */
+void gpu_warp_reconsider(gpu_sm *sm, unsigned slot);
 enum gpu_warp_state gpu_hold_state(const gpu_warp *warp);
 
 /* access.c: what a memory instruction touches. */
-/* Fills in the access from its warp's instruction, appends its sectors to the memory unit's, and
- * moves the warp on. False if it has no more instructions. */
-bool gpu_describe_access(gpu_sm *sm, gpu_access *access);
-struct gpu_conflict_memo *gpu_make_conflict_memos(gpu_heap *heap);
-/* For how long a shared access holds the memory unit. Counts its bank conflicts. */
-uint32_t gpu_shared_cycles(gpu_sm_context *context, const gpu_op *op, const tpk_gpu_inst *inst);
+void gpu_prepare_accesses(gpu_sm_context *context);
+/* Makes an access of the warp's instruction and returns its number, or 0 if memory runs out. It
+ * moves the warp on, and sets `*more` to whether that has another instruction. */
+uint32_t gpu_begin_access(gpu_sm *sm, unsigned slot, unsigned turn, bool *more);
 
 /* memory_unit.c */
-/* Queues the warp's instruction and moves on to its next. False if it has none. */
-bool gpu_memory_unit_issue(gpu_sm *sm, unsigned slot, uint64_t now);
-void gpu_memory_unit_run(gpu_sm *sm);
+/* The collector has got a memory instruction. */
+void gpu_memory_unit_collect(gpu_sm *sm, gpu_scheduler_state *scheduler, unsigned collector);
+/* For the cycle memory_unit.start_at. */
+void gpu_memory_unit_start(gpu_sm *sm);
+/* Goes on with the access that has waited for room. */
+void gpu_memory_unit_resume(gpu_sm *sm);
 void gpu_memory_unit_finish(gpu_sm *sm, uint32_t number);
 
 /* l1.c. A lookup comes the L1 latency after the memory unit asks, so L1 can run that far ahead. */
@@ -48,6 +49,16 @@ TPK_INLINE uint64_t gpu_bank_key(uint64_t cycle, unsigned bank)
 TPK_INLINE gpu_request *gpu_request_at(const gpu_sm *sm, uint32_t number)
 {
     return (gpu_request *)sm->memory_unit.requests.items + number;
+}
+
+TPK_INLINE gpu_access *gpu_access_at(const gpu_sm *sm, uint32_t number)
+{
+    return (gpu_access *)sm->memory_unit.accesses.items + number;
+}
+
+TPK_INLINE gpu_sector_chunk *gpu_chunk_at(const gpu_sm *sm, uint32_t number)
+{
+    return (gpu_sector_chunk *)sm->memory_unit.chunks.items + number;
 }
 
 TPK_INLINE gpu_scheduler_state *gpu_scheduler_of(const gpu_sm *sm, unsigned slot)
@@ -84,16 +95,11 @@ TPK_INLINE void gpu_charge(gpu_tally *tally, gpu_warp *warp, uint64_t cycle,
     warp->since = until;
 }
 
-/* The place on the wheel for a cycle from `now` on. What lies too far ahead comes up early. */
-TPK_INLINE unsigned gpu_wheel_place(uint64_t cycle, uint64_t now)
-{
-    return min64(cycle, now + GPU_WHEEL - 1) % GPU_WHEEL;
-}
-
+/* A warp that is due too late for the wheel wakes early, and is put back when it is chosen. */
 TPK_INLINE void gpu_wake(gpu_sm *sm, unsigned slot, uint64_t cycle, uint64_t now)
 {
-    const unsigned place = gpu_wheel_place(cycle, now);
-    sm->wheel[place].waking |= bit(slot);
+    const unsigned place = min64(cycle, now + GPU_WHEEL - 1) % GPU_WHEEL;
+    sm->wheel[place] |= bit(slot);
     sm->alarms |= bit(place);
 }
 
@@ -120,65 +126,58 @@ TPK_INLINE void gpu_charge_register(gpu_tally *tally, gpu_warp *warp, uint64_t e
                entry & all_if(cycle > warp->since));
 }
 
-/* Wakes the warp once its next instruction's registers are ready and its pipe is open. */
-TPK_INLINE void gpu_await_registers(gpu_sm *sm, const gpu_scheduler_state *scheduler, unsigned slot,
-                                    uint64_t now)
+/* Wakes the warp once its next instruction's registers are ready. */
+TPK_INLINE void gpu_await_registers(gpu_sm *sm, unsigned slot, uint64_t now)
 {
     gpu_warp *warp = &sm->warps[slot];
-    const gpu_op *op = warp->op;
-    const uint64_t latest = gpu_latest_register(sm, slot, op);
-    sm->wants[op->pipe] |= bit(slot);
+    const uint64_t latest = gpu_latest_register(sm, slot, warp->op);
     if (latest >> GPU_STAMP_BITS == GPU_UNKNOWN_CYCLE) {
         warp->hold = GPU_HOLD_REGISTER;
         warp->awaited = latest & (bit(GPU_STAMP_BITS) - 1);
         return;
     }
     gpu_charge_register(sm->context->tally, warp, latest);
-    gpu_wake(sm, slot, max64(warp->since, scheduler->ports[op->pipe].open_at), now);
+    gpu_wake(sm, slot, warp->since, now);
 }
 
-/* When the next instruction of a pipe gets a collector, which is put in `*collector`. It is a fine
- * time, and GPU_NEVER or more if that depends on the memory unit's next moves. */
-TPK_INLINE uint64_t gpu_find_collector(const gpu_sm *sm, const gpu_scheduler_state *scheduler,
-                                       unsigned pipe, uint64_t cycle, unsigned *collector)
+/* Notes which pipe the warp's new next instruction needs. */
+TPK_INLINE void gpu_want_pipe(gpu_sm *sm, unsigned slot)
 {
-    const uint64_t earliest = max64(gpu_fine(cycle), sm->collected_at[pipe]);
-    const uint64_t first = max64(scheduler->collector_free_at[0], earliest);
-    const uint64_t second = max64(scheduler->collector_free_at[1], earliest);
-    uint64_t time = min64(first, second);
-    *collector = second < first;
-    for (unsigned i = 2; TPK_UNLIKELY(i < sm->context->collectors); i++) {
-        const uint64_t other = max64(scheduler->collector_free_at[i], earliest);
-        *collector = other < time ? i : *collector;
-        time = min64(time, other);
-    }
-    return time;
+    const unsigned pipe = sm->warps[slot].op->pipe;
+    sm->wants[pipe] |= bit(slot);
+    sm->blocked |= sm->closed[pipe] & bit(slot);
 }
 
-/* The op takes a collector at a fine time, and until then closes its pipe to its scheduler. Each
- * bank gives one operand a step. Returns the time of the step after the last read. */
-TPK_INLINE uint64_t gpu_collect(gpu_sm *sm, gpu_scheduler_state *scheduler, unsigned slot,
-                                const gpu_op *op, uint64_t time, uint64_t now)
+/* For an instruction whose end is not known when it issues. */
+TPK_INLINE void gpu_open_instruction(const gpu_sm *sm, unsigned slot, const gpu_op *op)
 {
-    const uint64_t cycle = gpu_cycle_of(time);
-    const uint64_t blocked = sm->wants[op->pipe] & scheduler->warps & all_if(cycle > now + 1);
-    const unsigned place = gpu_wheel_place(cycle, now);
-    sm->collected_at[op->pipe] = time;
-    scheduler->ports[op->pipe].open_at = cycle;
-    sm->blocked |= blocked;
-    sm->wheel[place].unblocked |= blocked;
-    sm->alarms |= (uint64_t)(blocked != 0) << place;
+    gpu_write_results(sm, slot, op, GPU_UNKNOWN_CYCLE);
+    sm->warps[slot].open++;
+    sm->warps[slot].open_results += op->result_count != 0;
+}
 
-    const uint16_t *banks = sm->context->register_banks[slot];
-    const uint64_t first = time + sm->context->ops.read_period;
-    uint64_t done = first;
-    scheduler->bank_free_at[GPU_MAX_REGISTER_BANKS] = 0;
-    for (unsigned i = 0; i < GPU_TRACKED_BANKS; i++) {
-        uint64_t *free_at = &scheduler->bank_free_at[banks[op->reads[i].bank]];
-        *free_at = max64(*free_at, first) + op->reads[i].time;
-        done = max64(done, *free_at);
+/* Its results have been written to the scoreboard. */
+TPK_INLINE void gpu_close_instruction(gpu_sm *sm, unsigned slot, const gpu_op *op, uint64_t cycle)
+{
+    gpu_warp *warp = &sm->warps[slot];
+    warp->open--;
+    warp->open_results -= op->result_count != 0;
+    if (warp->hold == GPU_HOLD_REGISTER) {
+        if (warp->awaited == op->stamp) {
+            warp->hold = GPU_HOLD_NONE;
+            gpu_charge(sm->context->tally, warp, max64(cycle, sm->now),
+                       GPU_WARP_DEPENDENCY + (op->stamp & 1), op->stamp);
+            gpu_await_registers(sm, slot, sm->now);
+        }
+    } else if (warp->hold > GPU_HOLD_BARRIER) {
+        gpu_warp_reconsider(sm, slot);
     }
-    return done;
+}
+
+TPK_INLINE void gpu_end_at(gpu_sm *sm, unsigned slot, const gpu_op *op, uint64_t cycle)
+{
+    gpu_write_results(sm, slot, op, cycle);
+    sm->warps[slot].busy_until = max64(sm->warps[slot].busy_until, cycle);
 }
 
 /* Moves the warp on to its next instruction. False if it has none. */

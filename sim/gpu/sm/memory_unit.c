@@ -1,11 +1,6 @@
-/* The memory unit, which all schedulers share. It takes one instruction at a time in order of
- * issue, and passes its sectors to L1's banks or straight to the crossbar. */
+/* The memory unit, which all schedulers share. It takes one instruction at a time, the oldest of
+ * those in the schedulers' latches, and passes its sectors to L1's banks or to the crossbar. */
 #include "gpu/sm/internal.h"
-
-TPK_INLINE gpu_access *access_at(const gpu_memory_unit *unit, uint32_t position)
-{
-    return gpu_ring_at(&unit->accesses, position, sizeof(gpu_access));
-}
 
 static void end_bulk_load(gpu_sm *sm, unsigned slot, unsigned mbarrier, uint64_t cycle)
 {
@@ -15,7 +10,7 @@ static void end_bulk_load(gpu_sm *sm, unsigned slot, unsigned mbarrier, uint64_t
     waits->copies_at[mbarrier] = max64(waits->copies_at[mbarrier], cycle);
     for (uint64_t warps = sm->blocks[block].running; warps != 0; warps &= warps - 1) {
         if (sm->warps[first_of(warps)].hold == GPU_HOLD_MBARRIER) {
-            gpu_warp_reconsider(sm, first_of(warps), cycle);
+            gpu_warp_reconsider(sm, first_of(warps));
         }
     }
 }
@@ -34,18 +29,11 @@ TPK_INLINE void end_instruction(gpu_sm *sm, unsigned slot, const gpu_op *op, uns
                op_class->access == TPK_ACCESS_LOAD) {
         end_bulk_load(sm, slot, group, cycle);
     }
-    gpu_warp *warp = &sm->warps[slot];
-    gpu_write_results(sm, slot, op, cycle);
-    warp->busy_until = max64(warp->busy_until, cycle);
-    warp->open--;
-    waits->open_results -= op->result_count != 0;
-    if (warp->hold == GPU_HOLD_REGISTER ? warp->awaited == op->stamp
-                                        : warp->hold != GPU_HOLD_NONE) {
-        gpu_warp_reconsider(sm, slot, cycle);
-    }
+    gpu_end_at(sm, slot, op, cycle);
+    gpu_close_instruction(sm, slot, op, cycle);
 }
 
-void gpu_memory_unit_finish(gpu_sm *sm, uint32_t number)
+TPK_CLONED static void finish_request(gpu_sm *sm, uint32_t number)
 {
     const gpu_request request = *gpu_request_at(sm, number);
     gpu_pool_return(&sm->memory_unit.requests, number, sizeof request);
@@ -57,62 +45,80 @@ void gpu_memory_unit_finish(gpu_sm *sm, uint32_t number)
     end_instruction(sm, request.slot, request.op, request.group, request.done_at);
 }
 
-/* A collector or the pipe has come free at a time that is now known. */
-TPK_INLINE void unpark(gpu_sm *sm)
+void gpu_memory_unit_finish(gpu_sm *sm, uint32_t number)
 {
-    if (sm->parked != 0) {
-        sm->ready |= sm->parked;
-        sm->parked = 0;
-        for (unsigned pipe = 0; pipe < GPU_PIPES; pipe++) {
-            sm->collected_at[pipe] &= ~GPU_NEVER;
-        }
-    }
+    finish_request(sm, number);
 }
 
-/* The instruction leaves its collector for the latch in front of the unit. */
-TPK_INLINE void latch(gpu_scheduler_state *scheduler, gpu_access *access)
-{
-    access->ready_at = max64(access->ready_at, scheduler->ports[GPU_PIPE_MEMORY].latch_free_at);
-    scheduler->collector_free_at[access->collector] = access->ready_at;
-}
-
-/* Gives the oldest access without a collector one, unless none is in sight. */
-TPK_INLINE bool collect(gpu_sm *sm)
+/* The instruction leaves its collector, at a fine time, for the latch in front of the unit. */
+TPK_INLINE void latch(gpu_sm *sm, gpu_scheduler_state *scheduler, unsigned collector, uint64_t time)
 {
     gpu_memory_unit *unit = &sm->memory_unit;
-    gpu_access *access = access_at(unit, unit->collected);
-    gpu_scheduler_state *scheduler = gpu_scheduler_of(sm, access->slot);
-    unsigned collector = 0;
-    const uint64_t time = gpu_find_collector(sm, scheduler, GPU_PIPE_MEMORY,
-                                             max64(access->issued_at + 1, sm->now), &collector);
-    if (time >= GPU_NEVER) {
-        return false;
-    }
-    access->collector = (uint16_t)collector;
-    access->ready_at = gpu_collect(sm, scheduler, access->slot, access->op, time, sm->now);
-    scheduler->collected[collector].pipe = GPU_PIPES;
-    scheduler->uncollected = 0;
-    if (scheduler->unstarted++ == 0) {
-        latch(scheduler, access);
-    } else {
+    const uint32_t number = scheduler->collected[collector].number;
+    const gpu_access *access = gpu_access_at(sm, number);
+    scheduler->collector_free_at[collector] = time;
+    unit->latched |= (uint32_t)bit(scheduler->number);
+    unit->latches[scheduler->number].ready_at = gpu_cycle_of(time) + 1;
+    unit->latches[scheduler->number].age = access->issued_at * GPU_MAX_SCHEDULERS + access->turn;
+    unit->latches[scheduler->number].access = number;
+}
+
+void gpu_memory_unit_collect(gpu_sm *sm, gpu_scheduler_state *scheduler, unsigned collector)
+{
+    gpu_memory_unit *unit = &sm->memory_unit;
+    if (unit->latched >> scheduler->number & 1) {
         scheduler->collector_free_at[collector] = GPU_NEVER;
-        access_at(unit, scheduler->last_access)->next = unit->collected;
+        scheduler->memory_waiters |= (uint32_t)bit(collector);
+        return;
     }
-    scheduler->last_access = unit->collected++;
-    return true;
+    latch(sm, scheduler, collector, scheduler->collected[collector].time);
+    if (unit->access == 0) {
+        unit->start_at =
+            min64(unit->start_at, max64(unit->latches[scheduler->number].ready_at, unit->cycle));
+    }
 }
 
-TPK_INLINE void enter(gpu_sm *sm, const gpu_access *access)
+/* The latch goes to the first collector that is ready, however long another has waited. */
+TPK_INLINE void refill_latch(gpu_sm *sm, gpu_scheduler_state *scheduler)
+{
+    uint64_t best = UINT64_MAX;
+    for (uint32_t waiters = scheduler->memory_waiters; waiters != 0; waiters &= waiters - 1) {
+        const uint64_t time =
+            max64(scheduler->collected[first_of(waiters)].time, gpu_fine(sm->now));
+        best = min64(best, time * GPU_MAX_COLLECTORS + first_of(waiters));
+    }
+    if (best != UINT64_MAX) {
+        scheduler->memory_waiters ^= (uint32_t)bit(best % GPU_MAX_COLLECTORS);
+        latch(sm, scheduler, best % GPU_MAX_COLLECTORS, best / GPU_MAX_COLLECTORS);
+        sm->collect_at = min64(sm->collect_at, gpu_cycle_of(best / GPU_MAX_COLLECTORS));
+    }
+}
+
+/* Returns the number of its access. */
+TPK_INLINE uint32_t take_oldest(gpu_sm *sm)
 {
     gpu_memory_unit *unit = &sm->memory_unit;
-    gpu_scheduler_state *scheduler = gpu_scheduler_of(sm, access->slot);
-    unit->cycle = max64(max64(unit->cycle, sm->now), gpu_cycle_of(access->ready_at) + 1);
-    scheduler->ports[GPU_PIPE_MEMORY].latch_free_at = gpu_fine(unit->cycle);
-    unit->used_banks = 0;
-    if (--scheduler->unstarted != 0) {
-        latch(scheduler, access_at(unit, access->next));
+    uint64_t best = UINT64_MAX;
+    for (uint32_t latched = unit->latched; latched != 0; latched &= latched - 1) {
+        const unsigned number = first_of(latched);
+        best = min64(best, (unit->latches[number].age * GPU_MAX_SCHEDULERS + number) |
+                               all_if(unit->latches[number].ready_at > sm->now));
     }
-    unpark(sm);
+    const unsigned number = best % GPU_MAX_SCHEDULERS;
+    const uint32_t access = unit->latches[number].access;
+    unit->latched ^= (uint32_t)bit(number);
+    refill_latch(sm, &sm->schedulers[number]);
+    return access;
+}
+
+TPK_INLINE void leave(gpu_memory_unit *unit, uint32_t access)
+{
+    uint64_t ready_at = GPU_NEVER;
+    for (uint32_t latched = unit->latched; latched != 0; latched &= latched - 1) {
+        ready_at = min64(ready_at, unit->latches[first_of(latched)].ready_at);
+    }
+    unit->start_at = max64(ready_at, unit->cycle);
+    gpu_pool_return(&unit->accesses, access, sizeof(gpu_access));
 }
 
 /* These two return how many sectors they could pass on. The first passes one a cycle. */
@@ -126,7 +132,7 @@ TPK_INLINE uint32_t pass_to_crossbar(gpu_sm *sm, gpu_packet *packet, const tpk_s
         packet->detail = sectors[passed].bytes;
         gpu_send(sm, packet, unit->cycle + passed);
     }
-    unit->cycle += passed - (passed == count);
+    unit->cycle += passed;
     sm->context->tally->counters.l1_skipped += passed;
     if (sm->context->config->perfect_memory) {
         sm->l1.event_at = 0;
@@ -181,90 +187,85 @@ TPK_INLINE uint32_t pass_to_banks(gpu_sm *sm, const gpu_packet *packet, const tp
 TPK_INLINE bool pass_sectors(gpu_sm *sm, gpu_access *access)
 {
     gpu_memory_unit *unit = &sm->memory_unit;
-    const tpk_sector *sectors = (const tpk_sector *)(unit->sectors.data + unit->next_sector);
+    const bool skips_l1 = (access->kind & GPU_PACKET_SKIPS_L1) != 0;
     gpu_packet packet = {.op = gpu_stamp_index(access->op->stamp),
                          .request = (uint16_t)unit->request,
                          .warp = (uint8_t)access->slot,
                          .kind = (uint8_t)access->kind,
                          .from = sm->number};
-    unit->cycle = max64(unit->cycle, sm->now);
-    const uint32_t passed = access->kind & GPU_PACKET_SKIPS_L1
-                                ? pass_to_crossbar(sm, &packet, sectors, access->count)
-                                : pass_to_banks(sm, &packet, sectors, access->count);
-    unit->next_sector += passed * sizeof *sectors;
-    access->count -= passed;
-    return access->count == 0;
-}
-
-/* Takes the first access as far as it can go. True if it has left the unit. */
-TPK_INLINE bool serve(gpu_sm *sm, gpu_access *access)
-{
-    gpu_memory_unit *unit = &sm->memory_unit;
-    gpu_memory *memory = sm->context->memory;
-    if (access->shared || access->count == 0) {
-        enter(sm, access);
-        unit->cycle += max64(access->count, 1);
-        end_instruction(sm, access->slot, access->op, access->group,
-                        unit->cycle + (access->shared ? (uint64_t)access->op->latency : 0));
-        return true;
-    }
-    if (unit->request == 0) {
-        if (!gpu_pool_has_room(memory->heap, &unit->requests, sizeof(gpu_request))) {
+    while (access->count != 0) {
+        const uint32_t number = access->chunk;
+        const gpu_sector_chunk *chunk = gpu_chunk_at(sm, number);
+        const tpk_sector *sectors = chunk->sectors + unit->next_sector;
+        const uint32_t count =
+            (uint32_t)min64(access->count, GPU_CHUNK_SECTORS - unit->next_sector);
+        const uint32_t passed = skips_l1 ? pass_to_crossbar(sm, &packet, sectors, count)
+                                         : pass_to_banks(sm, &packet, sectors, count);
+        access->count -= passed;
+        if (passed < count) {
+            unit->next_sector += passed;
             return false;
         }
-        enter(sm, access);
-        unit->cycle++;
-        unit->request = gpu_pool_take(&unit->requests, sizeof(gpu_request));
-        *gpu_request_at(sm, unit->request) = (gpu_request){.remaining = access->count,
-                                                           .slot = access->slot,
-                                                           .group = access->group,
-                                                           .op = access->op,
-                                                           .issued_at = access->issued_at};
-        memory->in_flight++;
+        unit->next_sector = 0;
+        access->chunk = chunk->next;
+        gpu_pool_return(&unit->chunks, number, sizeof *chunk);
     }
-    if (!pass_sectors(sm, access)) {
-        return false;
-    }
-    unit->request = 0;
+    unit->cycle -= skips_l1; /* the next instruction enters as the last sector goes */
     return true;
 }
 
-TPK_CLONED static void run_unit(gpu_sm *sm)
+TPK_INLINE bool begin_request(gpu_sm *sm, const gpu_access *access)
 {
     gpu_memory_unit *unit = &sm->memory_unit;
-    gpu_ring *accesses = &unit->accesses;
-    for (bool served = true;;) {
-        while (unit->collected != accesses->tail && collect(sm)) {
-        }
-        if (!served || accesses->head == unit->collected) {
-            return;
-        }
-        served = serve(sm, access_at(unit, accesses->head));
-        accesses->head += served;
+    gpu_memory *memory = sm->context->memory;
+    if (!gpu_pool_has_room(memory->heap, &unit->requests, sizeof(gpu_request))) {
+        return false;
+    }
+    unit->request = gpu_pool_take(&unit->requests, sizeof(gpu_request));
+    *gpu_request_at(sm, unit->request) = (gpu_request){.remaining = access->count,
+                                                       .slot = access->slot,
+                                                       .group = access->group,
+                                                       .op = access->op,
+                                                       .issued_at = access->issued_at};
+    memory->in_flight++;
+    return true;
+}
+
+TPK_CLONED static void resume_access(gpu_sm *sm)
+{
+    gpu_memory_unit *unit = &sm->memory_unit;
+    gpu_access *access = gpu_access_at(sm, unit->access);
+    unit->cycle = max64(unit->cycle, sm->now);
+    if ((unit->request != 0 || begin_request(sm, access)) && pass_sectors(sm, access)) {
+        leave(unit, unit->access);
+        unit->access = unit->request = unit->used_banks = 0;
     }
 }
 
-void gpu_memory_unit_run(gpu_sm *sm)
+void gpu_memory_unit_resume(gpu_sm *sm)
 {
-    run_unit(sm);
+    resume_access(sm);
 }
 
-bool gpu_memory_unit_issue(gpu_sm *sm, unsigned slot, uint64_t now)
+TPK_CLONED static void start_access(gpu_sm *sm)
 {
-    gpu_warp *warp = &sm->warps[slot];
-    gpu_warp_waits *waits = &sm->warp_waits[slot];
-    const gpu_op *op = warp->op;
-    gpu_access *access =
-        gpu_ring_push(sm->context->memory->heap, &sm->memory_unit.accesses, sizeof *access);
-    *access = (gpu_access){.op = op, .issued_at = now, .slot = (uint16_t)slot};
-    gpu_write_results(sm, slot, op, GPU_UNKNOWN_CYCLE);
-    warp->open++;
-    waits->open_results += op->result_count != 0;
-    if (TPK_UNLIKELY(op->op_class.access == TPK_ACCESS_ATOMIC)) {
-        waits->atomic_at = GPU_NEVER;
+    gpu_memory_unit *unit = &sm->memory_unit;
+    const uint32_t number = take_oldest(sm);
+    const gpu_access *access = gpu_access_at(sm, number);
+    if (access->shared || access->count == 0) {
+        unit->cycle = sm->now + max64(access->count, 1);
+        end_instruction(sm, access->slot, access->op, access->group,
+                        unit->cycle + (access->shared ? (uint64_t)access->op->latency : 0));
+        leave(unit, number);
+    } else {
+        unit->cycle = sm->now + 1;
+        unit->start_at = GPU_NEVER;
+        unit->access = number;
+        resume_access(sm);
     }
-    gpu_scheduler_of(sm, slot)->uncollected = 1;
-    const bool more = gpu_describe_access(sm, access);
-    run_unit(sm);
-    return more;
+}
+
+void gpu_memory_unit_start(gpu_sm *sm)
+{
+    start_access(sm);
 }

@@ -18,10 +18,10 @@ void gpu_sm_context_init(gpu_sm_context *context, gpu_memory *memory, bool wants
     gpu_cache_policy_init(&context->l1, &config->l1.cache);
     context->collectors =
         (uint32_t)min64(max64(sm->operand_collectors / sm->schedulers, 1), GPU_MAX_COLLECTORS);
-    context->fetch_period = (GPU_FINE_CYCLE + sm->fetch_width - 1) / sm->fetch_width;
+    context->read_period = gpu_period(sm->register_port_throughput);
     context->l1_latency = (uint32_t)max64(config->l1.latency, 1);
     context->l1_bank_shift = first_of(config->l1.bank_bytes);
-    context->conflict_memos = gpu_make_conflict_memos(memory->heap);
+    gpu_prepare_accesses(context);
     for (unsigned slot = 0; slot < GPU_MAX_WARPS_PER_SM; slot++) {
         uint16_t *banks = context->register_banks[slot];
         context->scheduler_of[slot] = (uint16_t)(slot % sm->schedulers);
@@ -37,7 +37,8 @@ void gpu_sm_init(gpu_sm *sm, gpu_sm_context *context, uint16_t number)
     gpu_memory *memory = context->memory;
     sm->context = context;
     sm->number = number;
-    sm->counted_until = GPU_NEVER;
+    sm->collect_at = sm->counted_until = sm->memory_unit.start_at = GPU_NEVER;
+    sm->next_fetch = 1;
     sm->l1.inbox = &memory->replies.outputs[number].queue;
     /* With perfect memory, each request is its own reply. */
     sm->l1.outbox =
@@ -49,7 +50,6 @@ void gpu_sm_free(gpu_sm *sm)
     for (size_t slot = 0; sm->warps != NULL && slot < GPU_MAX_WARPS_PER_SM; slot++) {
         tpk_reader_close(sm->warps[slot].cursor);
     }
-    tpk_buffer_free(&sm->memory_unit.sectors);
     cache_tags_free(&sm->l1.tags);
 }
 
@@ -60,6 +60,8 @@ static void connect_schedulers(gpu_sm *sm)
         gpu_scheduler_of(sm, slot)->warps |= bit(slot);
     }
     for (unsigned number = 0; number < context->config->sm.schedulers; number++) {
+        sm->schedulers[number].number = number;
+        sm->schedulers[number].collected[1].pipe = GPU_PIPES;
         for (unsigned absent = context->collectors; absent < GPU_MAX_COLLECTORS; absent++) {
             sm->schedulers[number].collector_free_at[absent] = UINT64_MAX;
         }
@@ -93,7 +95,6 @@ static bool allocate(gpu_sm *sm)
     sm->schedulers = gpu_heap_take(heap, config->schedulers, sizeof *sm->schedulers);
     sm->warps = gpu_heap_take(heap, GPU_MAX_WARPS_PER_SM, sizeof *sm->warps);
     sm->blocks = gpu_heap_take(heap, config->blocks, sizeof *sm->blocks);
-    sm->memory_unit.accesses = gpu_ring_make(heap, sizeof(gpu_access));
     sm->warp_waits = gpu_heap_take(heap, GPU_MAX_WARPS_PER_SM, sizeof *sm->warp_waits);
     sm->block_waits = gpu_heap_reserve(heap, config->blocks, sizeof *sm->block_waits);
     sm->scoreboard =
@@ -126,7 +127,7 @@ static void prepare_for_kernel(gpu_sm *sm)
     for (uint32_t number = 0; number < context->blocks_per_sm; number++) {
         sm->blocks[number].done_at = 0;
     }
-    sm->counted_until = sm->now;
+    sm->counted_until = sm->first_turn_at = sm->now;
 }
 
 /* The lowest of the slots that are vacant first. */
@@ -160,7 +161,7 @@ static tpk_status start_warps(gpu_sm *sm, unsigned number, tpk_reader *reader, t
         seen |= bit(id);
         const unsigned slot = number * context->warps_per_block + id;
         TPK_TRY(tpk_reader_open_warp(reader, &sm->warps[slot].cursor, error));
-        sm->warps[slot].block = (uint8_t)number;
+        sm->warps[slot].block = (uint16_t)number;
         gpu_warp_start(sm, slot, sm->launched_at + 1);
         TPK_TRY(context->status);
     }
@@ -216,8 +217,7 @@ static void settle_warp(gpu_sm *sm, unsigned slot, uint64_t cycle, bool final)
     } else if (final && (sm->blocks[warp->block].running & bit(slot)) != 0) {
         const enum gpu_warp_state busy =
             warp->op->stamp & 1 ? GPU_WARP_MEMORY_UNIT : GPU_WARP_UNIT_BUSY;
-        gpu_charge(tally, warp, cycle,
-                   (sm->blocked | sm->parked) & bit(slot) ? busy : GPU_WARP_NOT_SELECTED,
+        gpu_charge(tally, warp, cycle, sm->blocked & bit(slot) ? busy : GPU_WARP_NOT_SELECTED,
                    warp->op->stamp);
     }
 }

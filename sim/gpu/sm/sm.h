@@ -1,7 +1,7 @@
 /* One SM: its warps and schedulers, operand collectors, units, memory unit and L1.
  *
  * Nothing ticks. Each register, unit, collector and port has the time at which it is next ready or
- * free, and an instruction's whole way is worked out when it issues, unless it must wait for L1. */
+ * free, and an instruction's whole way is worked out as soon as it has a collector. */
 #ifndef SIM_GPU_SM_SM_H
 #define SIM_GPU_SM_SM_H
 
@@ -11,6 +11,8 @@
 enum {
     GPU_WHEEL = 64,
     GPU_MAX_COLLECTORS = 8, /* for each scheduler */
+    GPU_WRITE_HISTORY = 16,
+    GPU_CHUNK_SECTORS = 16,
     GPU_COPY_GROUPS = 16,
     GPU_BARRIERS = 16,
     GPU_MBARRIERS = 8,
@@ -37,18 +39,17 @@ typedef struct gpu_warp {
     uint64_t since;      /* its cycles before this one have been counted */
     uint64_t busy_until; /* the last known end of any of its instructions */
     uint32_t awaited;    /* stamp of the op to blame for the hold */
-    uint32_t open;       /* instructions whose end is not yet known */
     uint32_t age;
+    uint16_t open;         /* instructions whose end is not yet known */
+    uint16_t open_results; /* those of them that write a register */
     uint16_t hold;
-    uint8_t block;
-    bool buffer_half_used; /* it holds two instructions */
+    uint16_t block;
     tpk_reader *cursor;
 } gpu_warp;
 
 /* What few warps need. */
 typedef struct gpu_warp_waits {
     uint64_t atomic_at;
-    uint32_t open_results;  /* open instructions that write a register */
     uint32_t committed;     /* groups of asynchronous copies */
     uint32_t awaited_count; /* of groups, or of the mbarrier's copies */
     uint8_t mbarrier;
@@ -72,7 +73,10 @@ typedef struct gpu_block_waits {
 
 /* Between a scheduler and one of its units. */
 typedef struct gpu_port {
-    uint64_t open_at;       /* when its last instruction has a collector, so the next can issue */
+    const gpu_op *issued;   /* and waiting for a collector, which closes the pipe */
+    uint32_t slot;          /* of that instruction */
+    uint32_t access;        /* its number, if it is for the memory unit */
+    uint64_t opened_at;     /* when an instruction last stopped waiting for a collector */
     uint64_t latch_free_at; /* fine; the register between the collectors and the unit */
     uint64_t unit_free_at;
 } gpu_port;
@@ -80,37 +84,41 @@ typedef struct gpu_port {
 /* The last instruction to take an operand collector. */
 typedef struct gpu_collected {
     const gpu_op *op;
-    uint64_t start;  /* in its unit */
-    int32_t latency; /* from there */
-    uint16_t slot;
-    uint16_t pipe; /* GPU_PIPES if it cannot be overtaken */
+    uint64_t time; /* of its start in an arithmetic unit; else fine, when its operands are read */
+    uint32_t pipe;
+    uint32_t number; /* of its warp's slot; of its access if it is for the memory unit */
 } gpu_collected;
 
 typedef struct gpu_scheduler_state {
     uint64_t warps;
-    uint32_t next_warp;   /* the slot after the last to issue */
-    uint32_t unstarted;   /* memory instructions with a collector that have not entered the unit */
-    uint32_t last_access; /* the newest of them */
-    uint32_t uncollected; /* 1 if a memory instruction waits for a collector for a time unknown */
-    uint64_t collector_free_at[GPU_MAX_COLLECTORS];    /* fine, like the next */
-    uint64_t bank_free_at[GPU_MAX_REGISTER_BANKS + 1]; /* the last is for no reads */
+    uint32_t next_warp;      /* the slot after the last to issue */
+    uint32_t closed_pipes;   /* whose issue register holds an instruction */
+    uint32_t memory_waiters; /* collectors that wait for the memory unit's latch */
+    uint32_t number;
+    uint64_t collector_free_at[GPU_MAX_COLLECTORS]; /* fine, like the next */
+    uint64_t bank_free_at[GPU_MAX_REGISTER_BANKS];
+    uint32_t writes[GPU_WRITE_HISTORY]; /* by cycle: the fine time of a write plus its bank */
     gpu_port ports[GPU_PIPES];
     gpu_collected collected[GPU_MAX_COLLECTORS];
 } gpu_scheduler_state;
 
 /* A memory instruction, from issue until it leaves the memory unit. */
 typedef struct gpu_access {
+    uint32_t count; /* sectors still to pass on, or the cycles of a shared access */
+    uint32_t chunk; /* that holds the next sector */
     const gpu_op *op;
     uint64_t issued_at;
-    uint64_t ready_at; /* fine: its operands are read; later, it is in the latch */
-    uint32_t count;    /* sectors, or the cycles of a shared access */
-    uint32_t next;     /* the position of the next of the same scheduler */
     uint16_t slot;
     uint16_t kind; /* of its packets */
-    uint16_t collector;
+    uint8_t turn;  /* of its scheduler, within the cycle of issue */
     uint8_t group;
     bool shared;
 } gpu_access;
+
+typedef struct gpu_sector_chunk {
+    uint32_t next;
+    tpk_sector sectors[GPU_CHUNK_SECTORS];
+} gpu_sector_chunk;
 
 /* A memory instruction whose sectors are not all answered. */
 typedef struct gpu_request {
@@ -122,14 +130,19 @@ typedef struct gpu_request {
 } gpu_request;
 
 typedef struct gpu_memory_unit {
-    gpu_ring accesses;
-    uint32_t collected;  /* the accesses before this position have a collector */
-    uint32_t request;    /* of the first access if it is in the unit; else 0 */
-    uint32_t used_banks; /* of L1, in `cycle` */
-    uint64_t cycle;      /* in which the last sector was passed on, or the unit was left */
-    size_t next_sector;  /* byte offset of the first access's next */
-    tpk_buffer sectors;  /* of tpk_sector */
-    gpu_pool requests;
+    uint64_t start_at;    /* when it next takes an instruction; GPU_NEVER if that is not known */
+    uint64_t cycle;       /* in which the last sector was passed on, or the unit was left */
+    uint32_t access;      /* that is in the unit and waits for room; else 0 */
+    uint32_t request;     /* of that access; 0 until it has one */
+    uint32_t next_sector; /* in its chunk */
+    uint32_t used_banks;  /* of L1, in `cycle` */
+    uint32_t latched;     /* the schedulers that have an instruction in their latch */
+    gpu_pool accesses, chunks, requests;
+    struct {
+        uint64_t ready_at; /* the first cycle in which it can enter */
+        uint64_t age;      /* lower if it issued earlier */
+        uint32_t access;
+    } latches[GPU_MAX_SCHEDULERS];
 } gpu_memory_unit;
 
 /* The pipeline in front of one bank of L1 holds a lookup for each cycle of latency. The time of
@@ -173,13 +186,14 @@ typedef struct gpu_sm_context {
     tpk_status status; /* the first failure, after which the window only runs out */
     tpk_error *error;
 
-    uint32_t collectors;   /* of each scheduler */
-    uint32_t fetch_period; /* fine */
+    uint32_t collectors;  /* of each scheduler */
+    uint32_t read_period; /* fine: between two reads of a register bank */
     uint32_t l1_latency, l1_bank_shift;
     uint16_t scheduler_of[GPU_MAX_WARPS_PER_SM];
     /* For each slot, the bank of its scheduler that serves each bank of an op. */
     uint16_t register_banks[GPU_MAX_WARPS_PER_SM][GPU_MAX_REGISTER_BANKS + 1];
     struct gpu_conflict_memo *conflict_memos;
+    tpk_sector *sectors; /* room for those of one instruction */
     gpu_cache_policy l1;
 
     /* Of the current kernel. */
@@ -194,18 +208,26 @@ typedef struct gpu_sm {
     uint64_t vacant_at; /* the cycle at whose end it can take a block; GPU_NEVER if not known */
 
     /* Sets of warp slots. */
-    uint64_t ready;            /* for their next instruction, but for its pipe */
-    uint64_t blocked;          /* whose next instruction's pipe is closed */
-    uint64_t parked;           /* ready, but no collector is in sight until the memory unit moves */
-    uint64_t wants[GPU_PIPES]; /* whose next instruction needs the pipe */
+    uint64_t ready;             /* for their next instruction, but for the next three sets */
+    uint64_t blocked;           /* whose next instruction's pipe is closed */
+    uint64_t unfetched;         /* whose instruction buffer is empty */
+    uint64_t undecoded;         /* whose buffer will be filled in the next cycle */
+    uint64_t half_used;         /* whose buffer has one of its two instructions left */
+    uint64_t wants[GPU_PIPES];  /* whose next instruction needs the pipe */
+    uint64_t closed[GPU_PIPES]; /* of the schedulers whose pipe is closed */
 
-    uint64_t alarms;      /* a bit for each place on the wheel that is not empty */
-    uint64_t fetch_at;    /* fine */
-    uint64_t *scoreboard; /* a row for each register, with an entry for each slot */
-    /* Fine. As in Accel-Sim, a pipe's instructions take collectors in order over the whole SM, so
-     * one that finds none holds up the other schedulers. */
-    uint64_t collected_at[GPU_PIPES];
+    uint64_t alarms;        /* a bit for each place on the wheel that is not empty */
+    uint64_t collect_at;    /* the next cycle in which a collector may be taken */
+    uint64_t *scoreboard;   /* a row for each register, with an entry for each slot */
+    uint64_t first_turn_at; /* a cycle in which scheduler 0 went first */
+    uint32_t next_fetch;    /* the slot to look at first */
+    uint32_t waiting_pipes; /* with an instruction that waits for a collector */
     uint16_t number;
+    struct {
+        uint64_t collected_at; /* fine; the last to leave */
+        uint32_t schedulers;   /* four bits each, the oldest instruction's lowest */
+        uint32_t bits;
+    } queues[GPU_PIPES];
 
     gpu_memory_unit memory_unit;
     gpu_l1 l1;
@@ -220,9 +242,7 @@ typedef struct gpu_sm {
     gpu_block *blocks;
     gpu_warp_waits *warp_waits;
     gpu_block_waits *block_waits;
-    struct {
-        uint64_t waking, unblocked;
-    } wheel[GPU_WHEEL];
+    uint64_t wheel[GPU_WHEEL];
 } gpu_sm;
 
 /* sm.c. `context` and `sm` are zeroed. */

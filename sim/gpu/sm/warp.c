@@ -66,7 +66,7 @@ TPK_INLINE void end_hold(gpu_sm *sm, gpu_warp *warp, uint64_t cycle)
 TPK_INLINE void release(gpu_sm *sm, unsigned slot, uint64_t cycle)
 {
     end_hold(sm, &sm->warps[slot], cycle);
-    gpu_await_registers(sm, gpu_scheduler_of(sm, slot), slot, sm->now);
+    gpu_await_registers(sm, slot, sm->now);
 }
 
 void gpu_block_finish_part(gpu_sm *sm, unsigned number, uint64_t cycle)
@@ -101,7 +101,7 @@ static uint64_t mbarrier_end(const gpu_block_waits *block, const gpu_warp_waits 
     return missing > 0 ? GPU_NEVER : block->copies_at[waits->mbarrier];
 }
 
-static void try_release(gpu_sm *sm, unsigned slot)
+void gpu_warp_reconsider(gpu_sm *sm, unsigned slot)
 {
     gpu_warp *warp = &sm->warps[slot];
     const gpu_warp_waits *waits = &sm->warp_waits[slot];
@@ -109,7 +109,7 @@ static void try_release(gpu_sm *sm, unsigned slot)
     if (warp->hold == GPU_HOLD_DRAIN && warp->open == 0) {
         end_hold(sm, warp, max64(warp->busy_until, sm->now) + 1);
         gpu_block_finish_part(sm, warp->block, warp->since - 1);
-    } else if (warp->hold == GPU_HOLD_FENCE && waits->open_results == 0) {
+    } else if (warp->hold == GPU_HOLD_FENCE && warp->open_results == 0) {
         cycle = warp->busy_until;
         if (sm->context->config->l1.flush) {
             gpu_l1_invalidate(&sm->l1);
@@ -126,21 +126,12 @@ static void try_release(gpu_sm *sm, unsigned slot)
     }
 }
 
-void gpu_warp_reconsider(gpu_sm *sm, unsigned slot, uint64_t cycle)
-{
-    if (sm->warps[slot].hold == GPU_HOLD_REGISTER) {
-        release(sm, slot, cycle);
-    } else {
-        try_release(sm, slot);
-    }
-}
-
 static void open_barrier(gpu_sm *sm, gpu_block *block, uint64_t warps, uint64_t now)
 {
     warps &= block->waiting;
     block->waiting ^= warps;
     for (; warps != 0; warps &= warps - 1) {
-        release(sm, first_of(warps), now + 1);
+        release(sm, first_of(warps), now);
     }
 }
 
@@ -178,11 +169,12 @@ static void reach_barrier(gpu_sm *sm, unsigned slot, const gpu_op *op, bool wait
 static void end_warp(gpu_sm *sm, unsigned slot, const gpu_op *op, uint64_t now)
 {
     gpu_warp *warp = &sm->warps[slot];
+    sm->unfetched &= ~bit(slot);
     warp->hold = GPU_HOLD_DRAIN;
     warp->awaited = op->stamp;
     sm->blocks[warp->block].running &= ~bit(slot);
     open_if_all_wait(sm, warp->block, now);
-    try_release(sm, slot);
+    gpu_warp_reconsider(sm, slot);
 }
 
 bool gpu_warp_pass(gpu_sm *sm, unsigned slot)
@@ -221,23 +213,6 @@ static enum gpu_hold hold_after(gpu_sm *sm, unsigned slot, const gpu_op *op)
     }
 }
 
-/* The front end fills a few warps' buffers each cycle. Gives the first cycle of issue. */
-static uint64_t fetch(gpu_sm *sm, uint64_t now)
-{
-    sm->fetch_at = max64(sm->fetch_at, gpu_fine(now)) + sm->context->fetch_period;
-    return gpu_cycle_of(sm->fetch_at) + 1;
-}
-
-/* A warp's buffer is filled again when both its instructions are gone. */
-static void take_from_buffer(gpu_sm *sm, gpu_warp *warp, uint64_t now)
-{
-    warp->buffer_half_used ^= true;
-    if (!warp->buffer_half_used) {
-        gpu_charge(sm->context->tally, warp, fetch(sm, now), GPU_WARP_NOT_SELECTED,
-                   warp->op->stamp);
-    }
-}
-
 void gpu_warp_synchronize(gpu_sm *sm, unsigned slot, const gpu_op *op, bool more, uint64_t now)
 {
     gpu_warp *warp = &sm->warps[slot];
@@ -247,16 +222,14 @@ void gpu_warp_synchronize(gpu_sm *sm, unsigned slot, const gpu_op *op, bool more
         end_warp(sm, slot, op, now);
         return;
     }
-    if (sm->context->ops.narrow_fetch) {
-        take_from_buffer(sm, warp, now);
-    }
+    gpu_want_pipe(sm, slot);
     const enum gpu_hold hold = hold_after(sm, slot, op);
     warp->hold = hold;
     warp->awaited = op->stamp;
     if (hold == GPU_HOLD_NONE) {
-        gpu_await_registers(sm, gpu_scheduler_of(sm, slot), slot, now);
+        gpu_await_registers(sm, slot, now);
     } else if (hold != GPU_HOLD_BARRIER) {
-        try_release(sm, slot);
+        gpu_warp_reconsider(sm, slot);
     }
     if (sync == TPK_SYNC_BARRIER || sync == TPK_SYNC_ARRIVE) {
         reach_barrier(sm, slot, op, hold == GPU_HOLD_BARRIER, now);
@@ -269,7 +242,6 @@ void gpu_warp_start(gpu_sm *sm, unsigned slot, uint64_t cycle)
     warp->inst = warp->batch_end = NULL;
     warp->op = &sm->context->ops.before_first;
     warp->since = warp->busy_until = cycle;
-    warp->buffer_half_used = false;
     warp->age = sm->next_age++;
     if (!gpu_warp_load(sm->context, warp)) {
         return;
@@ -277,7 +249,8 @@ void gpu_warp_start(gpu_sm *sm, unsigned slot, uint64_t cycle)
     gpu_block *block = &sm->blocks[warp->block];
     block->running |= bit(slot);
     block->unfinished++;
-    sm->wants[warp->op->pipe] |= bit(slot);
-    gpu_charge(sm->context->tally, warp, fetch(sm, cycle), GPU_WARP_NOT_SELECTED, warp->op->stamp);
-    gpu_wake(sm, slot, warp->since, cycle);
+    gpu_want_pipe(sm, slot);
+    sm->ready |= bit(slot);
+    sm->unfetched |= bit(slot);
+    sm->half_used &= ~bit(slot);
 }
