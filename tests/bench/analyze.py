@@ -37,7 +37,7 @@ class AnalysisBench(Bench):
         for count in (1000, 10_000, 100_000, 1_000_000):
             self.rows(count)
             xz = self.best("xz", "-1", "-T1", "-c", "trace.csv", output="trace.xz")
-            own = self.best("tpk-convert", "trace.csv", "-o", "trace.tpk", "-f", "-j", 1)
+            own = self.best("tpk-convert", "trace.csv", "-o", "-", "-j", 1, output="trace.tpk")
             self.report(f"{count:,} rows: faster than xz -1", xz.cpu / own.cpu, "x", 3)
 
     def compare_threads(self, name: str, *options: str, most: int = 0) -> None:
