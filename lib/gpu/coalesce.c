@@ -159,29 +159,53 @@ unsigned tpk_coalesce_local(const tpk_gpu_inst *inst, const tpk_op_class *op_cla
     return coalesce_list(addresses, count, width, false, sectors, NULL);
 }
 
-/* Shared memory is far smaller than the 16 GiB that these word numbers reach. */
+/* Each lane is compared with the one `distance` before it, all lanes at once. Shared memory is far
+ * smaller than the 16 GiB that these word numbers reach. */
 TPK_CLONED static unsigned count_conflicts(const tpk_gpu_inst *inst, unsigned banks)
 {
-    uint64_t addresses[TPK_WARP_SIZE] = {0};
-    uint32_t words[TPK_WARP_SIZE];
+    enum { LANES = TPK_WARP_SIZE, NO_BANK = UINT8_MAX };
+    uint64_t addresses[LANES];
     const unsigned count = tpk_gpu_addresses(inst, addresses);
-    for (unsigned k = 0; k < TPK_WARP_SIZE; k++) {
+    if (count == 0) {
+        return 1;
+    }
+    /* Copies of the first word stand before the lanes, and in for inactive ones. */
+    const uint32_t first = (uint32_t)(addresses[0] / WORD_SIZE);
+    uint32_t padded_words[2 * LANES];
+    uint32_t *words = padded_words + LANES;
+    for (unsigned k = 0; k < 2 * LANES; k++) {
+        padded_words[k] = first;
+    }
+    for (unsigned k = 0; k < count; k++) {
         words[k] = (uint32_t)(addresses[k] / WORD_SIZE);
     }
-    uint32_t repeats[TPK_WARP_SIZE] = {0};
-    for (unsigned k = 0; k < count; k++) {
-        for (unsigned later = 0; later < TPK_WARP_SIZE; later++) {
-            repeats[later] |= (words[later] == words[k]) & (later > k);
+    uint32_t repeats[LANES] = {0};
+    for (int distance = 1; distance < LANES; distance++) {
+        for (int k = 0; k < LANES; k++) {
+            repeats[k] |= 0U - (words[k] == words[k - distance]);
         }
     }
-    const bool power_of_two = (banks & (banks - 1)) == 0;
-    uint8_t depths[TPK_MAX_SHARED_BANKS] = {0};
-    uint8_t deepest = 1;
-    for (unsigned k = 0; k < count; k++) {
-        depths[power_of_two ? words[k] & (banks - 1) : words[k] % banks] += !repeats[k];
+    repeats[0] = 0;
+    for (unsigned k = 0; TPK_UNLIKELY((banks & (banks - 1)) != 0) && k < LANES; k++) {
+        words[k] %= banks;
     }
-    for (unsigned bank = 0; bank < TPK_MAX_SHARED_BANKS; bank++) {
-        deepest = depths[bank] > deepest ? depths[bank] : deepest;
+    const uint32_t bank_bits = (1U << tpk_bit_width(banks - 1)) - 1;
+    uint8_t own[LANES];
+    uint8_t padded_banks[2 * LANES];
+    memset(padded_banks, NO_BANK, LANES);
+    for (unsigned k = 0; k < LANES; k++) {
+        own[k] = (uint8_t)(words[k] & bank_bits);
+        padded_banks[LANES + k] = (uint8_t)(own[k] | repeats[k]);
+    }
+    uint8_t depths[LANES] = {0};
+    for (int distance = 0; distance < LANES; distance++) {
+        for (int k = 0; k < LANES; k++) {
+            depths[k] += own[k] == padded_banks[LANES + k - distance];
+        }
+    }
+    uint8_t deepest = 1;
+    for (unsigned k = 0; k < LANES; k++) {
+        deepest = depths[k] > deepest ? depths[k] : deepest;
     }
     return deepest;
 }

@@ -18,7 +18,7 @@ const gpu_preset gpu_presets[GPU_PRESET_COUNT] = {
     "nbk=16:CCD=" #ccd ":RRD=" #rrd ":RCD=" #rcd ":RAS=" #ras ":RP=" #rp ":RC=" #rc ":CL=" #cl \
     ":WL=" #wl ":CDLR=" #cdlr ":WR=" #wr ":nbkgrp=4:CCDL=" #ccdl ":RTPL=" #rtpl
 #define GDDR6 DRAM(4, 12, 24, 55, 24, 78, 24, 8, 10, 24, 6, 4)
-#define UNIT(name, latency) "1,4," #latency ",4,4," #name
+#define UNIT(name, latency) ("1,4," #latency ",4,4," #name)
 #define TIMING(unit) "trace_opcode_latency_initiation_" unit
 #define ALL(value) value, value, value, value, value
 

@@ -37,7 +37,9 @@ static const char *value_of(const gpu_settings *settings, const gpu_option *opti
 
 static bool is_as_shipped(const gpu_settings *settings, const gpu_option *option)
 {
-    return gpu_values_equal(value_of(settings, option), gpu_preset_value(settings->base, option));
+    return (setting_of(settings, option)->value == NULL &&
+            falls_back_on_preset(settings, option)) ||
+           gpu_values_equal(value_of(settings, option), gpu_preset_value(settings->base, option));
 }
 
 static const char *source_of(const gpu_settings *settings, const gpu_option *option)
@@ -181,9 +183,11 @@ static void note_caveats(gpu_settings *settings, const gpu_config *config)
 {
     gpu_draft shipped = {0};
     char reason[GPU_REASON_BYTES];
-    for (size_t i = 0; i < gpu_option_count; i++) {
-        gpu_option_apply(&gpu_options[i], gpu_preset_value(settings->base, &gpu_options[i]),
-                         &shipped, reason);
+    for (const gpu_option *option = gpu_options; option < gpu_options + gpu_option_count;
+         option++) {
+        if (option->role == GPU_OPTION_MODELLED) {
+            gpu_option_apply(option, gpu_preset_value(settings->base, option), &shipped, reason);
+        }
     }
     gpu_visit_caveats(config, &shipped.config, note_caveat, settings);
 }
