@@ -7,7 +7,9 @@ foreach part : ['stats', 'memory', 'gpu', 'gpu/config', 'cpu']
 endforeach
 
 sim_includes = include_directories('.')
-libsim = static_library('tpksim', sim_sources, c_args: hdf5_args,
+# Packing neighbouring scalars into vectors slows the models' event loops.
+scalar_args = cc.get_supported_arguments('-fno-tree-slp-vectorize')
+libsim = static_library('tpksim', sim_sources, c_args: [hdf5_args, scalar_args],
   include_directories: sim_includes, dependencies: sim_deps)
 sim_dep = declare_dependency(link_with: libsim,
   include_directories: sim_includes, dependencies: sim_deps)

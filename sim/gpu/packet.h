@@ -34,7 +34,10 @@ static inline gpu_packet *gpu_packet_at(const gpu_ring *queue, uint32_t position
 
 static inline gpu_packet *gpu_push_packet(gpu_heap *heap, gpu_ring *queue)
 {
-    return gpu_ring_push(heap, queue, sizeof(gpu_packet));
+    /* There are more queues than the processor can follow by itself. */
+    gpu_packet *packet = gpu_ring_push(heap, queue, sizeof *packet);
+    __builtin_prefetch(gpu_packet_at(queue, queue->tail + 3));
+    return packet;
 }
 
 /* Of the first packet; at least GPU_NEVER if there is none. */

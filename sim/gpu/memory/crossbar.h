@@ -18,8 +18,8 @@ typedef struct gpu_crossbar_input {
 typedef struct gpu_crossbar_output {
     gpu_ring queue;
     uint32_t departed;
-    uint16_t turn;         /* the input that was served last */
-    uint16_t asking_words; /* which words of its set of asking inputs are not empty */
+    uint16_t turn;         /* the input to look at first */
+    uint16_t asking_words; /* which words of its set of asking inputs are not empty, if several */
 } gpu_crossbar_output;
 
 typedef struct gpu_crossbar_shape {

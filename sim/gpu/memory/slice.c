@@ -76,6 +76,7 @@ TPK_INLINE void reply(const gpu_memory *memory, gpu_slice *slice, const gpu_pack
 TPK_INLINE uint32_t add_waiter(gpu_slice *slice, const gpu_packet *request)
 {
     const uint32_t number = gpu_pool_take(&slice->waiters, sizeof(gpu_waiter));
+    __builtin_prefetch(gpu_waiter_at(slice, slice->waiters.free));
     gpu_waiter_at(slice, number)->request = *request;
     gpu_waiter_at(slice, number)->next = 0;
     return number;
@@ -233,13 +234,20 @@ TPK_INLINE void fill(gpu_memory *memory, gpu_slice *slice, const gpu_transfer *t
 }
 
 /* A slice has left the host's caches since its last window. Its misses there should overlap. */
-TPK_INLINE void prefetch(const gpu_slice *slice, uint64_t end)
+TPK_INLINE void prefetch(const gpu_slice *slice)
 {
+    const struct cache_tags tags = slice->tags;
+    const gpu_ring fills = slice->fills;
+    for (uint32_t position = fills.head; position != fills.tail; position++) {
+        const gpu_transfer *transfer = gpu_transfer_at(&fills, position);
+        __builtin_prefetch(gpu_waiter_at(slice, transfer->waiter));
+        __builtin_prefetch(&tags.lines[transfer->line].valid);
+    }
     const gpu_ring queue = slice->requests->queue;
-    const uint32_t most = (uint32_t)min64(slice->requests->departed - queue.head, slice->expected);
-    for (uint32_t i = 0; i < most && gpu_packet_at(&queue, queue.head + i)->time < end; i++) {
+    const uint32_t count = (uint32_t)min64(gpu_ring_size(&queue), slice->expected);
+    for (uint32_t i = 0; i < count; i++) {
         const uint64_t tag = gpu_packet_at(&queue, queue.head + i)->address >> GPU_LINE_BITS;
-        __builtin_prefetch(&slice->tags.lines[*cache_tags_bucket(&slice->tags, tag)]);
+        __builtin_prefetch(&tags.lines[*cache_tags_bucket(&tags, tag)]);
     }
 }
 
@@ -287,7 +295,7 @@ TPK_CLONED static void run_slice(gpu_memory *memory, gpu_slice *slice, uint64_t 
     slice->gate.count = slice->gate.passed = 0;
     slice->admit_at = max64(slice->admit_at, start);
     slice->lookup_at = max64(slice->lookup_at, start);
-    prefetch(slice, end);
+    prefetch(slice);
     serve(memory, slice, start, end);
     admit(memory, slice, end);
 }

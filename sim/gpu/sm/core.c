@@ -5,6 +5,8 @@
  * unit takes the collectors one by one, and then holds up the other pipes too. */
 #include "gpu/sm/internal.h"
 
+#include "util/slab.h"
+
 enum { QUEUE_BITS = 4, PREFETCH_DISTANCE = 3, USUAL_SCHEDULERS = 4 };
 _Static_assert(GPU_MAX_SCHEDULERS <= 32 / QUEUE_BITS, "a pipe's queue is one word");
 
@@ -71,7 +73,8 @@ TPK_INLINE uint64_t overtake(gpu_sm *sm, gpu_scheduler_state *scheduler, const g
     scheduler->collector_free_at[1] = gpu_fine(turn);
     port->latch_free_at = gpu_fine(passed->time);
     book_result(sm, scheduler, passed->number, passed->op, passed->time);
-    if (warp->hold == GPU_HOLD_NONE) {
+    const bool may_wait = warp->since >= turn + (uint64_t)(int64_t)passed->op->latency;
+    if (may_wait & (warp->hold == GPU_HOLD_NONE)) {
         const uint64_t latest = gpu_latest_register(sm, passed->number, warp->op);
         gpu_charge_register(sm->context->tally, warp,
                             latest & all_if(latest >> GPU_STAMP_BITS != GPU_UNKNOWN_CYCLE));
@@ -374,10 +377,25 @@ TPK_INLINE void run_memory_unit(gpu_sm *sm)
     }
 }
 
+/* The SM has left the host's caches since its last window. Its misses there should overlap. */
+TPK_INLINE void prefetch(const gpu_sm *sm)
+{
+    if ((sm->ready | sm->alarms | gpu_ring_size(sm->l1.inbox)) == 0) {
+        return;
+    }
+    for (unsigned slot = 0; slot < sm->context->warp_slots; slot++) {
+        const gpu_warp *warp = &sm->warps[slot];
+        const char *next = warp->hold == GPU_HOLD_NONE ? (const char *)warp->inst : NULL;
+        tpk_prefetch(next != NULL ? next : (const char *)sm,
+                     PREFETCH_DISTANCE * sizeof *warp->inst);
+    }
+}
+
 TPK_CLONED static void run_sm(gpu_sm *sm, uint64_t end)
 {
     gpu_l1 *l1 = &sm->l1;
     const unsigned schedulers = sm->context->config->sm.schedulers;
+    prefetch(sm);
     /* The crossbar may have brought replies, and made room. */
     run_memory_unit(sm);
     if ((gpu_ring_size(l1->inbox) | l1->lack_queue | l1->lack_mshr) != 0) {

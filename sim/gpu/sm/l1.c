@@ -77,6 +77,7 @@ TPK_INLINE void take_reply(gpu_sm *sm, uint64_t cycle)
     const gpu_packet *reply = gpu_packet_at(l1->inbox, l1->inbox->head++);
     const gpu_packet *later = gpu_packet_at(l1->inbox, l1->inbox->head + PREFETCH_DISTANCE);
     __builtin_prefetch(&l1->tags.lines[min64(later->detail, l1->tags.used)].valid);
+    __builtin_prefetch(gpu_request_at(sm, later->request));
     l1->reply_at = cycle + 1;
     if (reply->kind & GPU_PACKET_WRITE) {
         answer(sm, reply->request, cycle);
@@ -110,10 +111,10 @@ TPK_INLINE uint32_t allocate(gpu_sm *sm, uint64_t address)
     return cache_tags_install(&l1->tags, set, victim, address >> GPU_LINE_BITS);
 }
 
-/* The first cycle in which the miss queue has room for a read, which needs two places. */
+/* The first cycle in which the miss queue has room. */
 TPK_INLINE uint64_t queue_room_at(const gpu_sm *sm)
 {
-    const uint64_t places = max64(sm->context->config->l1.cache.miss_queue, 2) - 2;
+    const uint64_t places = sm->context->miss_queue_slack;
     return gpu_outbox_is_full(sm) ? GPU_NEVER >> GPU_L1_BANK_BITS
                                   : max64(sm->l1.sent_at, places) - places;
 }
@@ -224,7 +225,6 @@ TPK_INLINE void look_up(gpu_sm *sm, unsigned number, uint64_t cycle)
     lookup->time = cycle;
     bank->free_at = cycle + 1;
     const gpu_packet *next = gpu_packet_at(&bank->lookups, ++bank->lookups.head);
-    __builtin_prefetch(cache_tags_bucket(&l1->tags, next->address >> GPU_LINE_BITS));
     l1->due[number] = gpu_ring_size(&bank->lookups) == 0
                           ? GPU_NEVER
                           : gpu_bank_key(max64(next->time, cycle + 1), number);
@@ -235,8 +235,7 @@ TPK_INLINE uint64_t next_lookup(const gpu_sm *sm, uint64_t now)
 {
     const gpu_l1 *l1 = &sm->l1;
     uint64_t first = min64(min64(l1->due[0], l1->due[1]), min64(l1->due[2], l1->due[3]));
-    for (uint32_t number = USUAL_BANKS; TPK_UNLIKELY(number < sm->context->config->l1.banks);
-         number++) {
+    for (uint32_t number = USUAL_BANKS; TPK_UNLIKELY(number < sm->context->l1_banks); number++) {
         first = min64(first, l1->due[number]);
     }
     const uint32_t retrying =

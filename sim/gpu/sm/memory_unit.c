@@ -38,6 +38,7 @@ TPK_CLONED static void finish_request(gpu_sm *sm, uint32_t number)
     const gpu_request request = *gpu_request_at(sm, number);
     gpu_pool_return(&sm->memory_unit.requests, number, sizeof request);
     sm->context->memory->in_flight--;
+    __builtin_prefetch(sm->warps[request.slot].inst);
     if (request.op->op_class.access == TPK_ACCESS_LOAD) {
         stats_sample(&sm->context->tally->counters.load_latency,
                      request.done_at - request.issued_at);
@@ -149,7 +150,7 @@ TPK_INLINE uint32_t pass_to_banks(gpu_sm *sm, const gpu_packet *packet, const tp
     gpu_l1 *l1 = &sm->l1;
     const uint32_t latency = context->l1_latency;
     const uint32_t shift = context->l1_bank_shift;
-    const uint32_t last_bank = context->config->l1.banks - 1;
+    const uint32_t last_bank = context->l1_banks - 1;
     const uint32_t all_banks = (uint32_t)(bit(last_bank + 1) - 1);
     uint64_t cycle = unit->cycle;
     uint64_t conflicts = 0;
@@ -168,6 +169,7 @@ TPK_INLINE uint32_t pass_to_banks(gpu_sm *sm, const gpu_packet *packet, const tp
         used = (used & (uint32_t)all_if(passed_at == cycle)) | (uint32_t)bit(number);
         cycle = passed_at;
         gpu_packet *lookup = gpu_packet_at(lookups, lookups->tail++);
+        __builtin_prefetch(cache_tags_bucket(&l1->tags, sectors[passed].address >> GPU_LINE_BITS));
         *lookup = *packet;
         lookup->time = cycle + latency;
         lookup->address = sectors[passed].address;

@@ -20,6 +20,8 @@ void gpu_sm_context_init(gpu_sm_context *context, gpu_memory *memory, bool wants
         (uint32_t)min64(max64(sm->operand_collectors / sm->schedulers, 1), GPU_MAX_COLLECTORS);
     context->read_period = gpu_period(sm->register_port_throughput);
     context->l1_latency = (uint32_t)max64(config->l1.latency, 1);
+    context->l1_banks = config->l1.banks;
+    context->miss_queue_slack = (uint32_t)max64(config->l1.cache.miss_queue, 2) - 2;
     context->l1_bank_shift = first_of(config->l1.bank_bytes);
     gpu_prepare_accesses(context);
     for (unsigned slot = 0; slot < GPU_MAX_WARPS_PER_SM; slot++) {

@@ -188,7 +188,8 @@ typedef struct gpu_sm_context {
 
     uint32_t collectors;  /* of each scheduler */
     uint32_t read_period; /* fine: between two reads of a register bank */
-    uint32_t l1_latency, l1_bank_shift;
+    uint32_t l1_latency, l1_banks, l1_bank_shift;
+    uint32_t miss_queue_slack; /* its places less the two that a read needs */
     uint16_t scheduler_of[GPU_MAX_WARPS_PER_SM];
     /* For each slot, the bank of its scheduler that serves each bank of an op. */
     uint16_t register_banks[GPU_MAX_WARPS_PER_SM][GPU_MAX_REGISTER_BANKS + 1];
