@@ -63,8 +63,13 @@ static size_t with_zstd(tpk_packer *packer, const run *part, const uint8_t *raw,
     if (packer->zstd == NULL) {
         return 0;
     }
-    const size_t size = ZSTD_compressCCtx(packer->zstd, out, ZSTD_compressBound(part->size), raw,
-                                          part->size, zstd_level(packer, part));
+    const size_t room = ZSTD_compressBound(part->size);
+    const int level = zstd_level(packer, part);
+    size_t size = ZSTD_compressCCtx(packer->zstd, out, room, raw, part->size, level);
+    /* The first level loses track of long repeats, and on those the third is as quick. */
+    if (level == 1 && size < part->size / 16) {
+        size = ZSTD_compressCCtx(packer->zstd, out, room, raw, part->size, 3);
+    }
     return ZSTD_isError(size) ? 0 : size;
 }
 
