@@ -73,8 +73,10 @@ size_t py_table_item_size(const py_table *table, size_t column);
  */
 size_t py_table_fill(py_table *table, py_cursor *cursor, void *const *arrays, size_t capacity);
 
-/* The names behind the numbers in the opcode column, from `first` on. */
-PyObject *py_table_opcodes(const py_table *table, size_t first);
+/* Replaces each of `names` with the name of an opcode's number, faster than NumPy's indexing.
+ * False with an exception. */
+bool py_table_name_opcodes(py_table *table, const uint32_t *numbers, PyObject **names,
+                           size_t count);
 
 void py_table_free(py_table *table);
 

@@ -324,20 +324,30 @@ static PyObject *fill(PyObject *object, PyObject *arguments)
     return is_ok && report(self, count > 0) ? PyLong_FromSize_t(count) : NULL;
 }
 
-static PyObject *opcodes(PyObject *object, PyObject *arguments)
+static PyObject *name_opcodes(PyObject *object, PyObject *arguments)
 {
     const py_reader *self = (py_reader *)object;
-    Py_ssize_t first = 0;
-    return PyArg_ParseTuple(arguments, "n", &first) && has_table(self)
-               ? py_table_opcodes(self->table, first)
-               : NULL;
+    Py_buffer numbers = {0};
+    Py_buffer names = {0};
+    PyObject *array = NULL;
+    bool is_ok = PyArg_ParseTuple(arguments, "y*O", &numbers, &array) && has_table(self) &&
+                 PyObject_GetBuffer(array, &names, PyBUF_WRITABLE | PyBUF_FORMAT) == 0;
+    const size_t count = (size_t)numbers.len / sizeof(uint32_t);
+    if (is_ok && (strcmp(names.format, "O") != 0 || (size_t)names.len != count * sizeof array)) {
+        PyErr_SetString(PyExc_ValueError, "the names need an array of as many objects");
+        is_ok = false;
+    }
+    is_ok = is_ok && py_table_name_opcodes(self->table, numbers.buf, names.buf, count);
+    PyBuffer_Release(&numbers);
+    PyBuffer_Release(&names);
+    return is_ok ? Py_NewRef(array) : NULL;
 }
 
 static PyMethodDef methods[] = {
     {"next_kernel", next_kernel, METH_NOARGS, "The next kernel, or None."},
     {"start_table", start_table, METH_VARARGS, "Chooses the rows, and returns the columns."},
     {"fill", fill, METH_VARARGS, "Fills an array or None for each column; returns the rows."},
-    {"opcodes", opcodes, METH_VARARGS, "The opcodes' names, from a number on."},
+    {"name_opcodes", name_opcodes, METH_VARARGS, "Fills an array with the opcodes' names."},
     {"close", close_reader, METH_NOARGS, "Closes the input."},
     {0}};
 

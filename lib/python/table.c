@@ -63,6 +63,7 @@ struct py_table {
     } recent[RECENT_OPS];
     tpk_map opcode_numbers; /* a name's hash to one more than its number */
     tpk_buffer opcodes;     /* pointers into the arena */
+    PyObject *names;        /* a list of the same; or NULL */
     tpk_arena arena;
 };
 
@@ -89,7 +90,7 @@ TPK_INLINE gpu_row row_of(py_table *table, const tpk_gpu_inst *inst)
     }
     const bool is_memory = (op->flags & TPK_OP_MEMORY) != 0;
     return (gpu_row){.pc = op->pc,
-                     .address = is_memory && inst->mask != 0 ? inst->base : 0,
+                     .address = inst->base & (0 - (uint64_t)(is_memory & (inst->mask != 0))),
                      .opcode = table->recent[slot].opcode,
                      .mask = inst->mask,
                      .width = op->width,
@@ -339,18 +340,32 @@ size_t py_table_fill(py_table *table, py_cursor *cursor, void *const *arrays, si
     return filled;
 }
 
-PyObject *py_table_opcodes(const py_table *table, size_t first)
+static bool update_names(py_table *table)
 {
-    const char *const *names = (const void *)table->opcodes.data;
-    PyObject *list = PyList_New(0);
-    for (size_t i = first; list != NULL && i < table->opcodes.size / sizeof *names; i++) {
-        PyObject *name = py_text(names[i]);
-        if (name == NULL || PyList_Append(list, name) != 0) {
-            Py_CLEAR(list);
-        }
+    const char *const *opcodes = (const void *)table->opcodes.data;
+    table->names = table->names != NULL ? table->names : PyList_New(0);
+    bool is_ok = table->names != NULL;
+    while (is_ok && (size_t)PyList_GET_SIZE(table->names) < table->opcodes.size / sizeof *opcodes) {
+        PyObject *name = py_text(opcodes[PyList_GET_SIZE(table->names)]);
+        is_ok = name != NULL && PyList_Append(table->names, name) == 0;
         Py_XDECREF(name);
     }
-    return list;
+    return is_ok;
+}
+
+bool py_table_name_opcodes(py_table *table, const uint32_t *numbers, PyObject **names, size_t count)
+{
+    if (!update_names(table)) {
+        return false;
+    }
+    for (size_t i = 0; i < count; i++) {
+        if (numbers[i] >= PyList_GET_SIZE(table->names)) {
+            PyErr_SetString(PyExc_IndexError, "no such opcode");
+            return false;
+        }
+        Py_XSETREF(names[i], Py_NewRef(PyList_GET_ITEM(table->names, numbers[i])));
+    }
+    return true;
 }
 
 void py_table_free(py_table *table)
@@ -358,6 +373,7 @@ void py_table_free(py_table *table)
     if (table != NULL) {
         tpk_map_free(&table->opcode_numbers);
         tpk_buffer_free(&table->opcodes);
+        Py_XDECREF(table->names);
         tpk_arena_free(&table->arena);
         free(table);
     }

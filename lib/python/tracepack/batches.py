@@ -26,7 +26,6 @@ def read_batches(reader: Reader, size: int, per: str,
     for name in names:
         if name not in types:
             raise UsageError(f"no column {name!r}; the columns are {', '.join(types)}")
-    opcodes: NDArray[Any] = numpy.empty(0, dtype=object)
     while True:
         batch = {name: numpy.empty(size, dtype=types[name]) for name in names}
         count = reader.fill([batch.get(name) for name in types], size)
@@ -38,7 +37,5 @@ def read_batches(reader: Reader, size: int, per: str,
             if types[name] == "u8" and name not in _ADDRESSES:
                 batch[name] = _signed_if_it_fits(batch[name])
         if "opcode" in batch:
-            if added := reader.opcodes(len(opcodes)):
-                opcodes = numpy.append(opcodes, numpy.array(added, dtype=object))
-            batch["opcode"] = opcodes[batch["opcode"]]
+            batch["opcode"] = reader.name_opcodes(batch["opcode"], numpy.empty(count, dtype=object))
         yield batch
