@@ -218,7 +218,6 @@ void gpu_settle(gpu_device *gpu, uint64_t cycle, bool final)
     counters->cycles = cycle;
     counters->ticks =
         (uint64_t)((double)cycle * picoseconds_per_microsecond / gpu->config.clocks.core_mhz);
-    counters->warp_cycles[GPU_WARP_ISSUED] = counters->warp_instructions;
 }
 
 static void launch(gpu_device *gpu, const tpk_kernel *kernel)

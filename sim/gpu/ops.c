@@ -176,6 +176,7 @@ static void list_registers(gpu_op *op, const tpk_gpu_op *source)
             op->result_count += i < source->destination_count;
         }
     }
+    op->open = op->result_count != 0 ? GPU_OPEN_RESULT + 1 : 1;
 }
 
 static uint8_t bank_of(const gpu_ops *ops, unsigned row)
@@ -186,7 +187,7 @@ static uint8_t bank_of(const gpu_ops *ops, unsigned row)
 /* A register that is named twice is read once. */
 static void list_banks(const gpu_ops *ops, gpu_op *op)
 {
-    op->result_bank = op->result_count != 0 ? bank_of(ops, op->rows[0]) : GPU_MAX_REGISTER_BANKS;
+    op->result_bank = bank_of(ops, op->rows[0]);
     for (unsigned i = op->result_count; i < op->row_count; i++) {
         bool repeats = false;
         for (unsigned earlier = op->result_count; earlier < i; earlier++) {

@@ -30,6 +30,7 @@ enum { GPU_ROW_UNWRITTEN, GPU_ROW_UNREAD, GPU_ROW_R255, GPU_ROW_R0, GPU_ROWS = G
 enum {
     GPU_PADDED_ROWS = 4,
     GPU_MAX_REGISTER_BANKS = 16, /* of one scheduler */
+    GPU_OPEN_RESULT = 1 << 22,
     GPU_STAMP_BITS = 22,
     GPU_MAX_OPS = 1 << (GPU_STAMP_BITS - 1) /* in one kernel */
 };
@@ -47,6 +48,7 @@ typedef struct gpu_op {
     struct gpu_op *successor; /* that last followed it in this kernel; NULL if it has not run */
     uint32_t stamp;           /* its index times two, plus one if it uses the memory unit */
     uint32_t interval;
+    uint32_t open;   /* what it adds to its warp's `open` */
     int32_t latency; /* from entering its unit (leaving it, if shared) until the result is ready */
     uint16_t result; /* the first entry of the row that it writes, or of GPU_ROW_UNREAD */
     uint16_t entries[GPU_PADDED_ROWS]; /* the same of its first rows */

@@ -210,12 +210,12 @@ TPK_INLINE bool describe_and_advance(gpu_sm *sm, gpu_access *access)
     return more;
 }
 
-TPK_CLONED static uint32_t begin_access(gpu_sm *sm, unsigned slot, unsigned turn, bool *more)
+TPK_CLONED static gpu_begun_access begin_access(gpu_sm *sm, unsigned slot, unsigned turn)
 {
     gpu_pool *accesses = &sm->memory_unit.accesses;
     const gpu_op *op = sm->warps[slot].op;
     if (!gpu_pool_has_room(sm->context->memory->heap, accesses, sizeof(gpu_access))) {
-        return 0;
+        return (gpu_begun_access){0};
     }
     const uint32_t number = gpu_pool_take(accesses, sizeof(gpu_access));
     gpu_access *access = gpu_access_at(sm, number);
@@ -224,14 +224,14 @@ TPK_CLONED static uint32_t begin_access(gpu_sm *sm, unsigned slot, unsigned turn
     if (TPK_UNLIKELY(op->op_class.access == TPK_ACCESS_ATOMIC)) {
         sm->warp_waits[slot].atomic_at = GPU_NEVER;
     }
-    *more = describe_and_advance(sm, access);
+    const bool more = describe_and_advance(sm, access);
     if (!access->shared) {
         keep_sectors(sm, access);
     }
-    return number;
+    return (gpu_begun_access){number, more};
 }
 
-uint32_t gpu_begin_access(gpu_sm *sm, unsigned slot, unsigned turn, bool *more)
+gpu_begun_access gpu_begin_access(gpu_sm *sm, unsigned slot, unsigned turn)
 {
-    return begin_access(sm, slot, turn, more);
+    return begin_access(sm, slot, turn);
 }

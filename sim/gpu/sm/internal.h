@@ -20,13 +20,14 @@ enum gpu_warp_state gpu_hold_state(const gpu_warp *warp);
 
 /* access.c: what a memory instruction touches. */
 void gpu_prepare_accesses(gpu_sm_context *context);
-/* Makes an access of the warp's instruction and returns its number, or 0 if memory runs out. It
- * moves the warp on, and sets `*more` to whether that has another instruction. */
-uint32_t gpu_begin_access(gpu_sm *sm, unsigned slot, unsigned turn, bool *more);
+typedef struct gpu_begun_access {
+    uint32_t number; /* 0 if memory has run out */
+    bool has_more;   /* the warp has another instruction */
+} gpu_begun_access;
+/* Makes an access of the warp's instruction, and moves the warp on. */
+gpu_begun_access gpu_begin_access(gpu_sm *sm, unsigned slot, unsigned turn);
 
 /* memory_unit.c */
-/* The collector has got a memory instruction. */
-void gpu_memory_unit_collect(gpu_sm *sm, gpu_scheduler_state *scheduler, unsigned collector);
 /* For the cycle memory_unit.start_at. */
 void gpu_memory_unit_start(gpu_sm *sm);
 /* Goes on with the access that has waited for room. */
@@ -61,11 +62,6 @@ TPK_INLINE gpu_sector_chunk *gpu_chunk_at(const gpu_sm *sm, uint32_t number)
     return (gpu_sector_chunk *)sm->memory_unit.chunks.items + number;
 }
 
-TPK_INLINE gpu_scheduler_state *gpu_scheduler_of(const gpu_sm *sm, unsigned slot)
-{
-    return &sm->schedulers[sm->context->scheduler_of[slot]];
-}
-
 TPK_INLINE unsigned gpu_mbarrier_of(uint64_t address)
 {
     return address / sizeof(uint64_t) % GPU_MBARRIERS;
@@ -86,12 +82,14 @@ TPK_INLINE void gpu_write_results(const gpu_sm *sm, unsigned slot, const gpu_op 
 }
 
 /* Counts the warp's cycles up to `cycle` as spent in `state` because of the op with `stamp`. */
-TPK_INLINE void gpu_charge(gpu_tally *tally, gpu_warp *warp, uint64_t cycle,
+TPK_INLINE void gpu_charge(gpu_sm *sm, bool counts_pcs, gpu_warp *warp, uint64_t cycle,
                            enum gpu_warp_state state, uint64_t stamp)
 {
     const uint64_t until = max64(cycle, warp->since);
-    tally->counters.warp_cycles[state] += until - warp->since;
-    gpu_count_pc(tally, gpu_stamp_index(stamp), SIM_PC_WARP_CYCLES, until - warp->since);
+    sm->warp_cycles[state] += until - warp->since;
+    if (counts_pcs) {
+        sm->context->tally->pcs[gpu_stamp_index(stamp)][SIM_PC_WARP_CYCLES] += until - warp->since;
+    }
     warp->since = until;
 }
 
@@ -118,16 +116,16 @@ TPK_INLINE uint64_t gpu_latest_register(const gpu_sm *sm, unsigned slot, const g
 _Static_assert(GPU_WARP_MEMORY_DATA == GPU_WARP_DEPENDENCY + 1, "a stamp's low bit chooses");
 
 /* Counts the warp's wait for the register that has this scoreboard entry. */
-TPK_INLINE void gpu_charge_register(gpu_tally *tally, gpu_warp *warp, uint64_t entry)
+TPK_INLINE void gpu_charge_register(gpu_sm *sm, bool counts_pcs, gpu_warp *warp, uint64_t entry)
 {
     /* An entry that is not in the future costs nothing, but its stamp may be of an older table. */
     const uint64_t cycle = entry >> GPU_STAMP_BITS;
-    gpu_charge(tally, warp, cycle, GPU_WARP_DEPENDENCY + (entry & 1),
+    gpu_charge(sm, counts_pcs, warp, cycle, GPU_WARP_DEPENDENCY + (entry & 1),
                entry & all_if(cycle > warp->since));
 }
 
 /* Wakes the warp once its next instruction's registers are ready. */
-TPK_INLINE void gpu_await_registers(gpu_sm *sm, unsigned slot, uint64_t now)
+TPK_INLINE void gpu_await_registers(gpu_sm *sm, bool counts_pcs, unsigned slot, uint64_t now)
 {
     gpu_warp *warp = &sm->warps[slot];
     const uint64_t latest = gpu_latest_register(sm, slot, warp->op);
@@ -136,7 +134,7 @@ TPK_INLINE void gpu_await_registers(gpu_sm *sm, unsigned slot, uint64_t now)
         warp->awaited = latest & (bit(GPU_STAMP_BITS) - 1);
         return;
     }
-    gpu_charge_register(sm->context->tally, warp, latest);
+    gpu_charge_register(sm, counts_pcs, warp, latest);
     gpu_wake(sm, slot, warp->since, now);
 }
 
@@ -149,25 +147,24 @@ TPK_INLINE void gpu_want_pipe(gpu_sm *sm, unsigned slot)
 }
 
 /* For an instruction whose end is not known when it issues. */
-TPK_INLINE void gpu_open_instruction(const gpu_sm *sm, unsigned slot, const gpu_op *op)
+TPK_INLINE void gpu_open_instruction(gpu_sm *sm, unsigned slot, const gpu_op *op)
 {
     gpu_write_results(sm, slot, op, GPU_UNKNOWN_CYCLE);
-    sm->warps[slot].open++;
-    sm->warps[slot].open_results += op->result_count != 0;
+    sm->warps[slot].open += op->open;
 }
 
 /* Its results have been written to the scoreboard. */
-TPK_INLINE void gpu_close_instruction(gpu_sm *sm, unsigned slot, const gpu_op *op, uint64_t cycle)
+TPK_INLINE void gpu_close_instruction(gpu_sm *sm, bool counts_pcs, unsigned slot, const gpu_op *op,
+                                      uint64_t cycle)
 {
     gpu_warp *warp = &sm->warps[slot];
-    warp->open--;
-    warp->open_results -= op->result_count != 0;
+    warp->open -= op->open;
     if (warp->hold == GPU_HOLD_REGISTER) {
         if (warp->awaited == op->stamp) {
             warp->hold = GPU_HOLD_NONE;
-            gpu_charge(sm->context->tally, warp, max64(cycle, sm->now),
+            gpu_charge(sm, counts_pcs, warp, max64(cycle, sm->now),
                        GPU_WARP_DEPENDENCY + (op->stamp & 1), op->stamp);
-            gpu_await_registers(sm, slot, sm->now);
+            gpu_await_registers(sm, counts_pcs, slot, sm->now);
         }
     } else if (warp->hold > GPU_HOLD_BARRIER) {
         gpu_warp_reconsider(sm, slot);
@@ -178,6 +175,20 @@ TPK_INLINE void gpu_end_at(gpu_sm *sm, unsigned slot, const gpu_op *op, uint64_t
 {
     gpu_write_results(sm, slot, op, cycle);
     sm->warps[slot].busy_until = max64(sm->warps[slot].busy_until, cycle);
+}
+
+/* The instruction leaves its collector, at a fine time, for the latch before the memory unit. */
+TPK_INLINE void gpu_latch_access(gpu_sm *sm, gpu_scheduler_state *scheduler, size_t collector,
+                                 uint64_t time)
+{
+    gpu_memory_unit *unit = &sm->memory_unit;
+    const size_t number = scheduler->number;
+    unit->latched[number] = scheduler->accesses[collector];
+    const gpu_access *access = gpu_access_at(sm, unit->latched[number]);
+    scheduler->collector_free_at[collector] = time;
+    unit->ready_at[number] = gpu_cycle_of(time) + 1;
+    unit->ages[number] =
+        (access->issued_at * GPU_MAX_SCHEDULERS + access->turn) * GPU_MAX_SCHEDULERS + number;
 }
 
 /* Moves the warp on to its next instruction. False if it has none. */

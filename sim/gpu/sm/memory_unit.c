@@ -30,7 +30,7 @@ TPK_INLINE void end_instruction(gpu_sm *sm, unsigned slot, const gpu_op *op, uns
         end_bulk_load(sm, slot, group, cycle);
     }
     gpu_end_at(sm, slot, op, cycle);
-    gpu_close_instruction(sm, slot, op, cycle);
+    gpu_close_instruction(sm, sm->context->shape.counts_pcs, slot, op, cycle);
 }
 
 TPK_CLONED static void finish_request(gpu_sm *sm, uint32_t number)
@@ -51,74 +51,52 @@ void gpu_memory_unit_finish(gpu_sm *sm, uint32_t number)
     finish_request(sm, number);
 }
 
-/* The instruction leaves its collector, at a fine time, for the latch in front of the unit. */
-TPK_INLINE void latch(gpu_sm *sm, gpu_scheduler_state *scheduler, unsigned collector, uint64_t time)
-{
-    gpu_memory_unit *unit = &sm->memory_unit;
-    const uint32_t number = scheduler->collected[collector].number;
-    const gpu_access *access = gpu_access_at(sm, number);
-    scheduler->collector_free_at[collector] = time;
-    unit->latched |= (uint32_t)bit(scheduler->number);
-    unit->latches[scheduler->number].ready_at = gpu_cycle_of(time) + 1;
-    unit->latches[scheduler->number].age = access->issued_at * GPU_MAX_SCHEDULERS + access->turn;
-    unit->latches[scheduler->number].access = number;
-}
-
-void gpu_memory_unit_collect(gpu_sm *sm, gpu_scheduler_state *scheduler, unsigned collector)
-{
-    gpu_memory_unit *unit = &sm->memory_unit;
-    if (unit->latched >> scheduler->number & 1) {
-        scheduler->collector_free_at[collector] = GPU_NEVER;
-        scheduler->memory_waiters |= (uint32_t)bit(collector);
-        return;
-    }
-    latch(sm, scheduler, collector, scheduler->collected[collector].time);
-    if (unit->access == 0) {
-        unit->start_at =
-            min64(unit->start_at, max64(unit->latches[scheduler->number].ready_at, unit->cycle));
-    }
-}
-
 /* The latch goes to the first collector that is ready, however long another has waited. */
 TPK_INLINE void refill_latch(gpu_sm *sm, gpu_scheduler_state *scheduler)
 {
     uint64_t best = UINT64_MAX;
     for (uint32_t waiters = scheduler->memory_waiters; waiters != 0; waiters &= waiters - 1) {
         const uint64_t time =
-            max64(scheduler->collected[first_of(waiters)].time, gpu_fine(sm->now));
+            max64(scheduler->access_read_at[first_of(waiters)], gpu_fine(sm->now));
         best = min64(best, time * GPU_MAX_COLLECTORS + first_of(waiters));
     }
     if (best != UINT64_MAX) {
         scheduler->memory_waiters ^= (uint32_t)bit(best % GPU_MAX_COLLECTORS);
-        latch(sm, scheduler, best % GPU_MAX_COLLECTORS, best / GPU_MAX_COLLECTORS);
+        gpu_latch_access(sm, scheduler, best % GPU_MAX_COLLECTORS, best / GPU_MAX_COLLECTORS);
         sm->collect_at = min64(sm->collect_at, gpu_cycle_of(best / GPU_MAX_COLLECTORS));
     }
+}
+
+TPK_INLINE uint64_t age_if_ready(const gpu_sm *sm, size_t scheduler)
+{
+    return sm->memory_unit.ages[scheduler] | all_if(sm->memory_unit.ready_at[scheduler] > sm->now);
 }
 
 /* Returns the number of its access. */
 TPK_INLINE uint32_t take_oldest(gpu_sm *sm)
 {
     gpu_memory_unit *unit = &sm->memory_unit;
-    uint64_t best = UINT64_MAX;
-    for (uint32_t latched = unit->latched; latched != 0; latched &= latched - 1) {
-        const unsigned number = first_of(latched);
-        best = min64(best, (unit->latches[number].age * GPU_MAX_SCHEDULERS + number) |
-                               all_if(unit->latches[number].ready_at > sm->now));
+    uint64_t best = min64(min64(age_if_ready(sm, 0), age_if_ready(sm, 1)),
+                          min64(age_if_ready(sm, 2), age_if_ready(sm, 3)));
+    for (size_t i = GPU_USUAL_SCHEDULERS; TPK_UNLIKELY(i < sm->context->shape.schedulers); i++) {
+        best = min64(best, age_if_ready(sm, i));
     }
-    const unsigned number = best % GPU_MAX_SCHEDULERS;
-    const uint32_t access = unit->latches[number].access;
-    unit->latched ^= (uint32_t)bit(number);
+    const size_t number = best % GPU_MAX_SCHEDULERS;
+    const uint32_t access = unit->latched[number];
+    unit->ready_at[number] = GPU_NEVER;
     refill_latch(sm, &sm->schedulers[number]);
     return access;
 }
 
-TPK_INLINE void leave(gpu_memory_unit *unit, uint32_t access)
+TPK_INLINE void leave(gpu_sm *sm, uint32_t access)
 {
-    uint64_t ready_at = GPU_NEVER;
-    for (uint32_t latched = unit->latched; latched != 0; latched &= latched - 1) {
-        ready_at = min64(ready_at, unit->latches[first_of(latched)].ready_at);
+    gpu_memory_unit *unit = &sm->memory_unit;
+    const uint64_t *ready_at = unit->ready_at;
+    uint64_t first = min64(min64(ready_at[0], ready_at[1]), min64(ready_at[2], ready_at[3]));
+    for (size_t i = GPU_USUAL_SCHEDULERS; TPK_UNLIKELY(i < sm->context->shape.schedulers); i++) {
+        first = min64(first, ready_at[i]);
     }
-    unit->start_at = max64(ready_at, unit->cycle);
+    unit->start_at = max64(first, unit->cycle);
     gpu_pool_return(&unit->accesses, access, sizeof(gpu_access));
 }
 
@@ -239,7 +217,7 @@ TPK_CLONED static void resume_access(gpu_sm *sm)
     gpu_access *access = gpu_access_at(sm, unit->access);
     unit->cycle = max64(unit->cycle, sm->now);
     if ((unit->request != 0 || begin_request(sm, access)) && pass_sectors(sm, access)) {
-        leave(unit, unit->access);
+        leave(sm, unit->access);
         unit->access = unit->request = unit->used_banks = 0;
     }
 }
@@ -258,7 +236,7 @@ TPK_CLONED static void start_access(gpu_sm *sm)
         unit->cycle = sm->now + max64(access->count, 1);
         end_instruction(sm, access->slot, access->op, access->group,
                         unit->cycle + (access->shared ? (uint64_t)access->op->latency : 0));
-        leave(unit, number);
+        leave(sm, number);
     } else {
         unit->cycle = sm->now + 1;
         unit->start_at = GPU_NEVER;

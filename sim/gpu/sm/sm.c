@@ -16,22 +16,22 @@ void gpu_sm_context_init(gpu_sm_context *context, gpu_memory *memory, bool wants
     context->memory = memory;
     gpu_ops_init(&context->ops, sm, memory->tally, wants_pcs);
     gpu_cache_policy_init(&context->l1, &config->l1.cache);
-    context->collectors =
-        (uint32_t)min64(max64(sm->operand_collectors / sm->schedulers, 1), GPU_MAX_COLLECTORS);
-    context->read_period = gpu_period(sm->register_port_throughput);
+    const uint32_t banks = context->ops.register_banks;
+    context->shape = (gpu_sm_shape){
+        .schedulers = sm->schedulers,
+        .collectors =
+            (uint32_t)min64(max64(sm->operand_collectors / sm->schedulers, 1), GPU_MAX_COLLECTORS),
+        .read_period = gpu_period(sm->register_port_throughput),
+        .fetch_width = sm->fetch_width,
+        .round_robin = sm->scheduler == GPU_SCHEDULER_LRR,
+        .banks_are_power_of_two = (banks & (banks - 1)) == 0,
+        .counts_pcs = wants_pcs,
+    };
     context->l1_latency = (uint32_t)max64(config->l1.latency, 1);
     context->l1_banks = config->l1.banks;
     context->miss_queue_slack = (uint32_t)max64(config->l1.cache.miss_queue, 2) - 2;
     context->l1_bank_shift = first_of(config->l1.bank_bytes);
     gpu_prepare_accesses(context);
-    for (unsigned slot = 0; slot < GPU_MAX_WARPS_PER_SM; slot++) {
-        uint16_t *banks = context->register_banks[slot];
-        context->scheduler_of[slot] = (uint16_t)(slot % sm->schedulers);
-        for (unsigned bank = 0; bank < GPU_MAX_REGISTER_BANKS; bank++) {
-            banks[bank] = (uint16_t)((bank + slot) % context->ops.register_banks);
-        }
-        banks[GPU_MAX_REGISTER_BANKS] = GPU_MAX_REGISTER_BANKS;
-    }
 }
 
 void gpu_sm_init(gpu_sm *sm, gpu_sm_context *context, uint16_t number)
@@ -41,6 +41,7 @@ void gpu_sm_init(gpu_sm *sm, gpu_sm_context *context, uint16_t number)
     sm->number = number;
     sm->collect_at = sm->counted_until = sm->memory_unit.start_at = GPU_NEVER;
     sm->next_fetch = 1;
+    sm->register_banks = context->ops.register_banks;
     sm->l1.inbox = &memory->replies.outputs[number].queue;
     /* With perfect memory, each request is its own reply. */
     sm->l1.outbox =
@@ -49,7 +50,7 @@ void gpu_sm_init(gpu_sm *sm, gpu_sm_context *context, uint16_t number)
 
 void gpu_sm_free(gpu_sm *sm)
 {
-    for (size_t slot = 0; sm->warps != NULL && slot < GPU_MAX_WARPS_PER_SM; slot++) {
+    for (size_t slot = 0; slot < GPU_MAX_WARPS_PER_SM; slot++) {
         tpk_reader_close(sm->warps[slot].cursor);
     }
     cache_tags_free(&sm->l1.tags);
@@ -59,12 +60,13 @@ static void connect_schedulers(gpu_sm *sm)
 {
     const gpu_sm_context *context = sm->context;
     for (unsigned slot = 0; slot < GPU_MAX_WARPS_PER_SM; slot++) {
-        gpu_scheduler_of(sm, slot)->warps |= bit(slot);
+        sm->schedulers[slot % context->shape.schedulers].warps |= bit(slot);
     }
-    for (unsigned number = 0; number < context->config->sm.schedulers; number++) {
+    for (unsigned number = 0; number < GPU_MAX_SCHEDULERS; number++) {
         sm->schedulers[number].number = number;
-        sm->schedulers[number].collected[1].pipe = GPU_PIPES;
-        for (unsigned absent = context->collectors; absent < GPU_MAX_COLLECTORS; absent++) {
+        sm->memory_unit.ready_at[number] = GPU_NEVER;
+        sm->schedulers[number].held_pipes[1] = GPU_PIPES;
+        for (unsigned absent = context->shape.collectors; absent < GPU_MAX_COLLECTORS; absent++) {
             sm->schedulers[number].collector_free_at[absent] = UINT64_MAX;
         }
     }
@@ -94,10 +96,8 @@ static bool allocate(gpu_sm *sm)
 {
     gpu_heap *heap = sm->context->memory->heap;
     const gpu_sm_config *config = &sm->context->config->sm;
-    sm->schedulers = gpu_heap_take(heap, config->schedulers, sizeof *sm->schedulers);
-    sm->warps = gpu_heap_take(heap, GPU_MAX_WARPS_PER_SM, sizeof *sm->warps);
     sm->blocks = gpu_heap_take(heap, config->blocks, sizeof *sm->blocks);
-    sm->warp_waits = gpu_heap_take(heap, GPU_MAX_WARPS_PER_SM, sizeof *sm->warp_waits);
+    sm->warp_waits = gpu_heap_reserve(heap, GPU_MAX_WARPS_PER_SM, sizeof *sm->warp_waits);
     sm->block_waits = gpu_heap_reserve(heap, config->blocks, sizeof *sm->block_waits);
     sm->scoreboard =
         gpu_heap_reserve(heap, (size_t)GPU_ROWS * GPU_MAX_WARPS_PER_SM, sizeof *sm->scoreboard);
@@ -212,15 +212,27 @@ uint64_t gpu_sm_idle_from(const gpu_sm *sm)
 /* When a run is cut short, the waits that have begun are counted up to its end. */
 static void settle_warp(gpu_sm *sm, unsigned slot, uint64_t cycle, bool final)
 {
-    gpu_tally *tally = sm->context->tally;
+    const bool counts_pcs = sm->context->shape.counts_pcs;
     gpu_warp *warp = &sm->warps[slot];
     if (warp->hold != GPU_HOLD_NONE) {
-        gpu_charge(tally, warp, cycle, gpu_hold_state(warp), warp->awaited);
+        gpu_charge(sm, counts_pcs, warp, cycle, gpu_hold_state(warp), warp->awaited);
     } else if (final && (sm->blocks[warp->block].running & bit(slot)) != 0) {
         const enum gpu_warp_state busy =
             warp->op->stamp & 1 ? GPU_WARP_MEMORY_UNIT : GPU_WARP_UNIT_BUSY;
-        gpu_charge(tally, warp, cycle, sm->blocked & bit(slot) ? busy : GPU_WARP_NOT_SELECTED,
-                   warp->op->stamp);
+        gpu_charge(sm, counts_pcs, warp, cycle,
+                   sm->blocked & bit(slot) ? busy : GPU_WARP_NOT_SELECTED, warp->op->stamp);
+    }
+}
+
+void gpu_sm_hand_in(gpu_sm *sm)
+{
+    struct gpu_counters *counters = &sm->context->tally->counters;
+    counters->warp_instructions += sm->warp_cycles[GPU_WARP_ISSUED];
+    counters->thread_instructions += sm->thread_instructions;
+    sm->thread_instructions = 0;
+    for (unsigned state = 0; state < GPU_WARP_STATES; state++) {
+        counters->warp_cycles[state] += sm->warp_cycles[state];
+        sm->warp_cycles[state] = 0;
     }
 }
 
@@ -242,4 +254,5 @@ void gpu_sm_settle(gpu_sm *sm, uint64_t cycle, bool final)
     for (unsigned slot = 0; idle_from == GPU_NEVER && slot < context->warp_slots; slot++) {
         settle_warp(sm, slot, cycle, final);
     }
+    gpu_sm_hand_in(sm);
 }

@@ -10,6 +10,7 @@
 
 enum {
     GPU_WHEEL = 64,
+    GPU_USUAL_SCHEDULERS = 4,
     GPU_MAX_COLLECTORS = 8, /* for each scheduler */
     GPU_WRITE_HISTORY = 16,
     GPU_CHUNK_SECTORS = 16,
@@ -40,8 +41,7 @@ typedef struct gpu_warp {
     uint64_t busy_until; /* the last known end of any of its instructions */
     uint32_t awaited;    /* stamp of the op to blame for the hold */
     uint32_t age;
-    uint16_t open;         /* instructions whose end is not yet known */
-    uint16_t open_results; /* those of them that write a register */
+    uint32_t open; /* instructions whose end is not yet known; GPU_OPEN_RESULT more if they write */
     uint16_t hold;
     uint16_t block;
     tpk_reader *cursor;
@@ -71,35 +71,33 @@ typedef struct gpu_block_waits {
     uint64_t copies_at[GPU_MBARRIERS];
 } gpu_block_waits;
 
-/* Between a scheduler and one of its units. */
-typedef struct gpu_port {
-    const gpu_op *issued;   /* and waiting for a collector, which closes the pipe */
-    uint32_t slot;          /* of that instruction */
-    uint32_t access;        /* its number, if it is for the memory unit */
-    uint64_t opened_at;     /* when an instruction last stopped waiting for a collector */
-    uint64_t latch_free_at; /* fine; the register between the collectors and the unit */
-    uint64_t unit_free_at;
-} gpu_port;
-
-/* The last instruction to take an operand collector. */
-typedef struct gpu_collected {
-    const gpu_op *op;
-    uint64_t time; /* of its start in an arithmetic unit; else fine, when its operands are read */
-    uint32_t pipe;
-    uint32_t number; /* of its warp's slot; of its access if it is for the memory unit */
-} gpu_collected;
-
 typedef struct gpu_scheduler_state {
     uint64_t warps;
     uint32_t next_warp;      /* the slot after the last to issue */
     uint32_t closed_pipes;   /* whose issue register holds an instruction */
     uint32_t memory_waiters; /* collectors that wait for the memory unit's latch */
     uint32_t number;
-    uint64_t collector_free_at[GPU_MAX_COLLECTORS]; /* fine, like the next */
+    uint32_t issued_access; /* the last */
+
+    /* The last instruction to take the second collector, which a later one can overtake. Entry 0
+     * takes the writes for the other collectors. */
+    uint32_t held_pipes[2], held_slots[2];
+    const gpu_op *held_ops[2];
+    uint64_t held_starts[2]; /* in their units */
+
+    uint64_t collector_free_at[GPU_MAX_COLLECTORS]; /* fine, like the next two */
     uint64_t bank_free_at[GPU_MAX_REGISTER_BANKS];
-    uint32_t writes[GPU_WRITE_HISTORY]; /* by cycle: the fine time of a write plus its bank */
-    gpu_port ports[GPU_PIPES];
-    gpu_collected collected[GPU_MAX_COLLECTORS];
+    uint64_t access_read_at[GPU_MAX_COLLECTORS]; /* of the memory instruction in each collector */
+    uint32_t accesses[GPU_MAX_COLLECTORS];
+    /* By cycle, the fine time of a write plus its bank. Row 1 takes those of ops with no result. */
+    uint32_t writes[2][GPU_WRITE_HISTORY];
+
+    /* For each pipe. */
+    const gpu_op *issued[GPU_PIPES]; /* and waiting for a collector, which closes the pipe */
+    uint32_t issued_slots[GPU_PIPES];
+    uint64_t opened_at[GPU_PIPES];     /* when an instruction last stopped waiting */
+    uint64_t latch_free_at[GPU_PIPES]; /* fine; the register between the collectors and the unit */
+    uint64_t unit_free_at[GPU_PIPES];
 } gpu_scheduler_state;
 
 /* A memory instruction, from issue until it leaves the memory unit. */
@@ -136,13 +134,12 @@ typedef struct gpu_memory_unit {
     uint32_t request;     /* of that access; 0 until it has one */
     uint32_t next_sector; /* in its chunk */
     uint32_t used_banks;  /* of L1, in `cycle` */
-    uint32_t latched;     /* the schedulers that have an instruction in their latch */
     gpu_pool accesses, chunks, requests;
-    struct {
-        uint64_t ready_at; /* the first cycle in which it can enter */
-        uint64_t age;      /* lower if it issued earlier */
-        uint32_t access;
-    } latches[GPU_MAX_SCHEDULERS];
+
+    /* Each scheduler's latch. */
+    uint64_t ready_at[GPU_MAX_SCHEDULERS]; /* the first cycle to enter; GPU_NEVER if it is empty */
+    uint64_t ages[GPU_MAX_SCHEDULERS];     /* lower for an earlier issue; ends in the scheduler */
+    uint32_t latched[GPU_MAX_SCHEDULERS];  /* the access */
 } gpu_memory_unit;
 
 /* The pipeline in front of one bank of L1 holds a lookup for each cycle of latency. The time of
@@ -177,6 +174,17 @@ typedef struct gpu_l1 {
     uint64_t due[GPU_MAX_L1_BANKS]; /* see gpu_bank_key(); GPU_NEVER if empty or waiting for room */
 } gpu_l1;
 
+/* What the inner loop of an SM depends on. It is compiled once more for the usual values. */
+typedef struct gpu_sm_shape {
+    uint32_t schedulers;
+    uint32_t collectors;  /* of each scheduler */
+    uint32_t read_period; /* fine: between two reads of a register bank */
+    uint32_t fetch_width;
+    bool round_robin;
+    bool banks_are_power_of_two;
+    bool counts_pcs;
+} gpu_sm_shape;
+
 /* What all SMs share. */
 typedef struct gpu_sm_context {
     const gpu_config *config;
@@ -186,13 +194,9 @@ typedef struct gpu_sm_context {
     tpk_status status; /* the first failure, after which the window only runs out */
     tpk_error *error;
 
-    uint32_t collectors;  /* of each scheduler */
-    uint32_t read_period; /* fine: between two reads of a register bank */
+    gpu_sm_shape shape;
     uint32_t l1_latency, l1_banks, l1_bank_shift;
     uint32_t miss_queue_slack; /* its places less the two that a read needs */
-    uint16_t scheduler_of[GPU_MAX_WARPS_PER_SM];
-    /* For each slot, the bank of its scheduler that serves each bank of an op. */
-    uint16_t register_banks[GPU_MAX_WARPS_PER_SM][GPU_MAX_REGISTER_BANKS + 1];
     struct gpu_conflict_memo *conflict_memos;
     tpk_sector *sectors; /* room for those of one instruction */
     gpu_cache_policy l1;
@@ -224,11 +228,16 @@ typedef struct gpu_sm {
     uint32_t next_fetch;    /* the slot to look at first */
     uint32_t waiting_pipes; /* with an instruction that waits for a collector */
     uint16_t number;
-    struct {
-        uint64_t collected_at; /* fine; the last to leave */
-        uint32_t schedulers;   /* four bits each, the oldest instruction's lowest */
-        uint32_t bits;
-    } queues[GPU_PIPES];
+    uint32_t register_banks; /* of each scheduler */
+
+    /* Each pipe's queue for collectors. */
+    uint64_t collected_at[GPU_PIPES]; /* fine; the last to leave */
+    uint32_t queues[GPU_PIPES];       /* four bits for each scheduler, the oldest lowest */
+    uint32_t queue_bits[GPU_PIPES];
+
+    /* Counted here first, where they take no pointer to reach. */
+    uint64_t warp_cycles[GPU_WARP_STATES];
+    uint64_t thread_instructions;
 
     gpu_memory_unit memory_unit;
     gpu_l1 l1;
@@ -238,12 +247,12 @@ typedef struct gpu_sm {
     uint64_t counted_until; /* its warp slots' cycles; GPU_NEVER while it has had no block */
     uint32_t next_age;
 
-    gpu_scheduler_state *schedulers;
-    gpu_warp *warps;
     gpu_block *blocks;
     gpu_warp_waits *warp_waits;
     gpu_block_waits *block_waits;
     uint64_t wheel[GPU_WHEEL];
+    _Alignas(64) gpu_warp warps[GPU_MAX_WARPS_PER_SM];
+    gpu_scheduler_state schedulers[GPU_MAX_SCHEDULERS];
 } gpu_sm;
 
 /* sm.c. `context` and `sm` are zeroed. */
@@ -259,6 +268,9 @@ tpk_status gpu_sm_launch(gpu_sm *sm, tpk_reader *reader, tpk_record *record, tpk
 uint64_t gpu_sm_idle_from(const gpu_sm *sm);
 /* Counts the cycles before `cycle` that are certain. With `final`, the run stops there. */
 void gpu_sm_settle(gpu_sm *sm, uint64_t cycle, bool final);
+
+/* Moves what it has counted of instructions and warps' cycles to the tally. */
+void gpu_sm_hand_in(gpu_sm *sm);
 
 /* core.c. Simulates the cycles before `end`, but stops after cycle sm->vacant_at. */
 void gpu_sm_run(gpu_sm *sm, uint64_t end);

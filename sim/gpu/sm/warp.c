@@ -59,14 +59,14 @@ enum gpu_warp_state gpu_hold_state(const gpu_warp *warp)
 
 TPK_INLINE void end_hold(gpu_sm *sm, gpu_warp *warp, uint64_t cycle)
 {
-    gpu_charge(sm->context->tally, warp, cycle, gpu_hold_state(warp), warp->awaited);
+    gpu_charge(sm, sm->context->shape.counts_pcs, warp, cycle, gpu_hold_state(warp), warp->awaited);
     warp->hold = GPU_HOLD_NONE;
 }
 
 TPK_INLINE void release(gpu_sm *sm, unsigned slot, uint64_t cycle)
 {
     end_hold(sm, &sm->warps[slot], cycle);
-    gpu_await_registers(sm, slot, sm->now);
+    gpu_await_registers(sm, sm->context->shape.counts_pcs, slot, sm->now);
 }
 
 void gpu_block_finish_part(gpu_sm *sm, unsigned number, uint64_t cycle)
@@ -109,7 +109,7 @@ void gpu_warp_reconsider(gpu_sm *sm, unsigned slot)
     if (warp->hold == GPU_HOLD_DRAIN && warp->open == 0) {
         end_hold(sm, warp, max64(warp->busy_until, sm->now) + 1);
         gpu_block_finish_part(sm, warp->block, warp->since - 1);
-    } else if (warp->hold == GPU_HOLD_FENCE && warp->open_results == 0) {
+    } else if (warp->hold == GPU_HOLD_FENCE && warp->open < GPU_OPEN_RESULT) {
         cycle = warp->busy_until;
         if (sm->context->config->l1.flush) {
             gpu_l1_invalidate(&sm->l1);
@@ -227,7 +227,7 @@ void gpu_warp_synchronize(gpu_sm *sm, unsigned slot, const gpu_op *op, bool more
     warp->hold = hold;
     warp->awaited = op->stamp;
     if (hold == GPU_HOLD_NONE) {
-        gpu_await_registers(sm, slot, now);
+        gpu_await_registers(sm, sm->context->shape.counts_pcs, slot, now);
     } else if (hold != GPU_HOLD_BARRIER) {
         gpu_warp_reconsider(sm, slot);
     }
