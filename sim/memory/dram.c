@@ -10,6 +10,7 @@ enum {
     BANK_BITS = 6,
     LONGEST_DELAY = (INT32_MAX >> BANK_BITS) - 1, /* so that a delay and a bank share a key */
     BANKS_AT_ONCE = 16,
+    SLOTS = 64,
     COMMANDS_OF_A_ROW_MISS = 3,
 };
 
@@ -90,20 +91,34 @@ TPK_INLINE uint32_t take_request(struct dram_channel *dram, struct dram_bank *ba
     return index;
 }
 
-/* Returns when the row is ready for a column command. An activation takes the first slot that it
- * could use if its bank were ready, so that a late bank does not hold up the others. */
+/* Books the first activation from `earliest` on. Each span of RRD cycles can have one. */
+TPK_INLINE uint64_t book_activation(struct dram_channel *dram, uint64_t earliest, uint64_t now)
+{
+    const uint64_t span = max64(dram->timing.activate_to_activate, 1);
+    const uint64_t first = now / span;
+    const uint64_t passed = first - dram->first_slot;
+    const uint64_t wanted = earliest / span - first;
+    dram->taken_slots = passed < SLOTS ? dram->taken_slots >> passed : 0;
+    dram->first_slot = first;
+    if (wanted >= SLOTS) {
+        return earliest;
+    }
+    const unsigned slot = first_of((~dram->taken_slots & UINT64_MAX << wanted) | bit(SLOTS - 1));
+    dram->taken_slots |= bit(slot);
+    return max64(earliest, (first + slot) * span);
+}
+
+/* Returns when the row is ready for a column command. */
 TPK_INLINE uint64_t open_row(struct dram_channel *dram, unsigned number, uint64_t now)
 {
     const struct dram_timing *timing = &dram->timing;
     struct dram_bank *bank = &dram->banks[number];
-    const uint64_t slot =
-        max64(dram->activate_at, now + (bank->open ? timing->precharge_to_activate : 0));
-    uint64_t time = max64(slot, bank->activate_at);
+    uint64_t idle_at = now;
     if (bank->open) {
         const uint64_t group_at = dram->group_precharge_at[dram->arbiter.groups[number]];
-        time = max64(time, max64(bank->precharge_at, group_at) + timing->precharge_to_activate);
+        idle_at = max64(now, max64(bank->precharge_at, group_at)) + timing->precharge_to_activate;
     }
-    dram->activate_at = slot + timing->activate_to_activate;
+    const uint64_t time = book_activation(dram, max64(idle_at, bank->activate_at), now);
     bank->open = true;
     bank->open_row = bank->serving.row;
     bank->activate_at = time + timing->row_cycle;

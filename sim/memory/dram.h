@@ -84,8 +84,9 @@ struct dram_channel {
     uint32_t next_bank;
     uint64_t column_at;          /* of that bank's command; DRAM_NEVER if no bank serves */
     uint64_t has_queue, serving; /* sets of banks */
-    uint64_t read_at, write_at, activate_at;
-    uint64_t epoch; /* of the last arbitration */
+    uint64_t read_at, write_at;
+    uint64_t first_slot, taken_slots; /* time in steps of RRD, and a bit for each activation */
+    uint64_t epoch;                   /* of the last arbitration */
     uint64_t last_step;
 
     struct dram_bank *banks;
