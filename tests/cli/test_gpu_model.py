@@ -80,6 +80,30 @@ def test_a_unit_takes_one_instruction_each_interval(period, opcode, gpu, interva
     assert (four, eight) == pytest.approx((interval, 2 * interval), rel=0.05)
 
 
+@pytest.mark.parametrize("width, cycles", [(1, 2), (4, 1)])
+def test_a_fetch_gives_one_warp_two_instructions(period, width, cycles):
+    """Each scheduler of an RTX 3070 could issue one FADD a cycle."""
+    assert period(lambda count: kernel(*[independent("FADD", count)] * 16), "--gpu", "rtx3070",
+                  "-gpgpu_inst_fetch_throughput", width) == pytest.approx(4 * cycles, rel=0.03)
+
+
+@pytest.mark.parametrize("sources, cycles", [((0, 1), 1), ((0, 2, 4), 1.5)])
+def test_a_register_bank_gives_two_operands_a_cycle(period, sources, cycles):
+    """A scheduler of an RTX 3070 has two banks."""
+    assert period(lambda count: kernel([op("FSETP", None, *sources)] * count),
+                  "--gpu", "rtx3070") == pytest.approx(cycles, rel=0.03)
+
+
+def test_an_instruction_in_the_second_collector_is_overtaken(run):
+    """Of MUFUs 8 cycles apart, two go to the unit and its latch. The fourth gets the second
+    collector, and goes last, so that a chain which needs it waits for all 20."""
+    def cycles(awaited):
+        chain = [op("FADD", 1, 8 + awaited), *[FADD] * 40]
+        return run(kernel([*independent("MUFU", 20), *chain])).cycles
+
+    assert cycles(3) - cycles(19) == 8
+
+
 def test_gto_stays_with_a_warp_and_lrr_takes_turns(run):
     """Warps 0 and 4 share a scheduler. Only under gto does one reach its long load early."""
     work = [op(["IADD3", "FADD"][i % 2], 8 + i % 100) for i in range(200)]
@@ -215,6 +239,14 @@ def test_a_written_sector_is_readable_only_when_whole(run, lanes, fetched):
     assert run(kernel([access("STG.E", lanes=lanes)]) + kernel([load()])).dram_reads == fetched
 
 
+@pytest.mark.parametrize("sms, waits", [(4, False), (5, True)])
+def test_a_fifth_read_of_a_sector_stalls_its_slice(run, sms, waits):
+    """An MSHR of L2 takes four. The fifth waits out the DRAM latency of 100, and then hits."""
+    result = run(kernel([load(lanes=1)], blocks=sms))
+    assert (result.l2_misses, result.l2_pendingHits, result.l2_hits) == (1, 3, sms - 4)
+    assert (result.l2_reservationFails_globalRead > 100) == waits
+
+
 def test_l2_writes_back_what_it_evicts(run):
     """Two slices of one set hold 8 lines in all."""
     result = run(kernel([access("STG.E", DATA + 128 * i, lanes=1) for i in range(40)]),
@@ -309,6 +341,8 @@ CRAMPED = {
     "-gpgpu_clock_domains": ["3000:100:170:50", "100:3000:1700:5000"], "-gpgpu_flush_l1_cache": [0],
     "-gpgpu_flush_l2_cache": [1], "-gpgpu_perfect_mem": [1], "-gpgpu_inst_fetch_throughput": [1],
     "-gpgpu_operand_collector_num_units_gen": [4, 64], "-gpgpu_dram_scheduler": [0],
+    "-gpgpu_num_sched_per_core": [1, 2], "-gpgpu_num_reg_banks": [4, 12],
+    "-gpgpu_reg_file_port_throughput": [1, 3], "-tpk_dependent_issue_overhead": [0],
 }
 
 
