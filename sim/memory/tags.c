@@ -37,25 +37,50 @@ static void rehash(struct cache_tags *tags, uint32_t bucket_shift)
     }
 }
 
-bool cache_tags_init(struct cache_tags *tags, uint32_t sets, uint32_t ways)
+static size_t bucket_bytes(uint32_t capacity)
 {
-    size_t lines = (size_t)sets * ways;
     size_t buckets = (size_t)1 << FIRST_BUCKET_BITS;
-    while (buckets * 2 <= lines * BUCKETS_PER_LINE) {
+    while (buckets * 2 <= (size_t)capacity * BUCKETS_PER_LINE) {
         buckets *= 2;
     }
-    size_t bucket_bytes = buckets * sizeof *tags->buckets;
-    size_t set_bytes = ((size_t)sets + sets % 2) * sizeof *tags->sets;
-    char *memory = malloc(bucket_bytes + set_bytes + (lines + 1) * sizeof *tags->lines);
-    *tags = (struct cache_tags){.set_count = sets, .memory = memory};
-    if (memory == NULL) {
-        return false;
+    return buckets * sizeof(uint32_t);
+}
+
+static size_t set_bytes(const struct cache_tags *tags)
+{
+    return ((size_t)tags->set_count + tags->set_count % 2) * sizeof *tags->sets;
+}
+
+size_t cache_tags_size(const struct cache_tags *tags, uint32_t capacity)
+{
+    return bucket_bytes(capacity) + set_bytes(tags) + ((size_t)capacity + 1) * sizeof *tags->lines;
+}
+
+void cache_tags_move(struct cache_tags *tags, void *memory, uint32_t capacity)
+{
+    char *sets = (char *)memory + bucket_bytes(capacity);
+    const size_t size = set_bytes(tags) + ((size_t)tags->used + 1) * sizeof *tags->lines;
+    const bool is_new = tags->memory == NULL;
+    if (is_new) {
+        memset(sets, 0, size);
+    } else {
+        memcpy(sets, tags->sets, size);
     }
-    tags->sets = (void *)(memory + bucket_bytes);
-    tags->lines = (void *)(memory + bucket_bytes + set_bytes);
-    tags->lines[0] = (struct cache_line){0};
-    cache_tags_clear(tags, ways);
-    return true;
+    tags->sets = (void *)sets;
+    tags->lines = (void *)(sets + set_bytes(tags));
+    tags->memory = memory;
+    tags->capacity = capacity;
+    rehash(tags, is_new ? 64 - FIRST_BUCKET_BITS : tags->bucket_shift);
+}
+
+bool cache_tags_init(struct cache_tags *tags, uint32_t sets, uint32_t ways)
+{
+    *tags = (struct cache_tags){.set_count = sets, .ways = ways};
+    void *memory = malloc(cache_tags_size(tags, sets * ways));
+    if (memory != NULL) {
+        cache_tags_move(tags, memory, sets * ways);
+    }
+    return memory != NULL;
 }
 
 void cache_tags_free(struct cache_tags *tags)

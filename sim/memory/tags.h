@@ -6,6 +6,7 @@
 #define SIM_MEMORY_TAGS_H
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 enum { CACHE_SECTORS = 4 };
@@ -39,6 +40,7 @@ struct cache_tags {
     uint32_t used;
     uint32_t set_count;
     uint32_t ways;
+    uint32_t capacity; /* the lines that its memory has room for */
     void *memory;
 };
 
@@ -46,7 +48,12 @@ struct cache_tags {
 bool cache_tags_init(struct cache_tags *tags, uint32_t sets, uint32_t ways);
 void cache_tags_free(struct cache_tags *tags);
 
-/* Empties the cache and gives it `ways` ways, at most those that it was made with. */
+/* In place of those two, an owner can keep the memory and give more as lines come into use. It
+ * starts from zeroed tags with a `set_count`, and moves them before `used` passes `capacity`. */
+size_t cache_tags_size(const struct cache_tags *tags, uint32_t capacity);
+void cache_tags_move(struct cache_tags *tags, void *memory, uint32_t capacity);
+
+/* Empties the cache and gives it `ways` ways, no more than its memory will have room for. */
 void cache_tags_clear(struct cache_tags *tags, uint32_t ways);
 
 static inline uint32_t *cache_tags_bucket(const struct cache_tags *tags, uint64_t tag)

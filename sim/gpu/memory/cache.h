@@ -25,6 +25,19 @@ void gpu_cache_policy_init(gpu_cache_policy *policy, const gpu_cache_config *con
 /* The ways of 128 bytes that hold as much as `ways` of the configured lines. */
 uint32_t gpu_cache_ways(const gpu_cache_config *config, uint32_t ways);
 
+/* Gives the tags room for more lines, or their first. False if memory runs out. */
+bool gpu_cache_grow(gpu_heap *heap, struct cache_tags *tags);
+
+/* cache_tags_install() for tags that grow. Returns 0 if memory runs out. */
+static inline uint32_t gpu_cache_install(gpu_heap *heap, struct cache_tags *tags, uint32_t set,
+                                         uint32_t victim, uint64_t address)
+{
+    if (victim == 0 && tags->used == tags->capacity && !gpu_cache_grow(heap, tags)) {
+        return 0;
+    }
+    return cache_tags_install(tags, set, victim, address >> GPU_LINE_BITS);
+}
+
 static inline unsigned gpu_sector_of(uint64_t address)
 {
     return (address >> GPU_SECTOR_BITS) % CACHE_SECTORS;

@@ -83,9 +83,6 @@ void gpu_memory_init(gpu_memory *memory, gpu_heap *heap, const gpu_config *confi
 
 void gpu_memory_free(gpu_memory *memory)
 {
-    for (uint32_t i = 0; memory->slices != NULL && i < memory->map.slices; i++) {
-        cache_tags_free(&memory->slices[i].tags);
-    }
     for (uint32_t i = 0; memory->channels != NULL && i < memory->map.channels; i++) {
         dram_free(&memory->channels[i].dram);
     }

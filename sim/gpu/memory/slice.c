@@ -4,13 +4,12 @@
 bool gpu_slice_prepare(gpu_memory *memory, gpu_slice *slice)
 {
     const gpu_cache_config *cache = &memory->config->l2.cache;
-    if (slice->tags.memory == NULL &&
-        !cache_tags_init(&slice->tags, (uint32_t)max64(cache->sets, 1),
-                         gpu_cache_ways(cache, cache->ways))) {
-        memory->heap->failed = true;
-        return false;
+    if (slice->tags.memory != NULL) {
+        return true;
     }
-    return true;
+    slice->tags.set_count = (uint32_t)max64(cache->sets, 1);
+    slice->tags.ways = gpu_cache_ways(cache, cache->ways);
+    return gpu_cache_grow(memory->heap, &slice->tags);
 }
 
 TPK_INLINE void close_gate(gpu_gate *gate, uint64_t from, uint64_t to)
@@ -121,7 +120,7 @@ TPK_INLINE uint32_t allocate(gpu_memory *memory, gpu_slice *slice, uint64_t addr
             slice->lookup_at = time + (uint64_t)sectors * memory->l2_period; /* reading them out */
         }
     }
-    return cache_tags_install(tags, set, victim, address >> GPU_LINE_BITS);
+    return gpu_cache_install(memory->heap, tags, set, victim, address);
 }
 
 /* This and the next return GPU_OUTCOMES if the request must wait for a fill. `index` is 0 on a line
@@ -313,7 +312,10 @@ void gpu_slice_copy(gpu_memory *memory, gpu_slice *slice, uint64_t address, uint
         const uint32_t set = set_of(memory, address);
         const uint32_t victim =
             cache_tags_has_room(tags, set) ? 0 : cache_tags_victim(tags, set, false);
-        index = cache_tags_install(tags, set, victim, address >> GPU_LINE_BITS);
+        index = gpu_cache_install(memory->heap, tags, set, victim, address);
+    }
+    if (index == 0) {
+        return;
     }
     struct cache_line *line = &tags->lines[index];
     line->copied |= sectors & ~line->valid;

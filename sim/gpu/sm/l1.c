@@ -108,7 +108,7 @@ TPK_INLINE uint32_t allocate(gpu_sm *sm, uint64_t address)
         }
         l1->dirty_lines -= l1->tags.lines[victim].dirty != 0;
     }
-    return cache_tags_install(&l1->tags, set, victim, address >> GPU_LINE_BITS);
+    return gpu_cache_install(sm->context->memory->heap, &l1->tags, set, victim, address);
 }
 
 /* The first cycle in which the miss queue has room. */

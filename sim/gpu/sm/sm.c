@@ -53,7 +53,6 @@ void gpu_sm_free(gpu_sm *sm)
     for (size_t slot = 0; slot < GPU_MAX_WARPS_PER_SM; slot++) {
         tpk_reader_close(sm->warps[slot].cursor);
     }
-    cache_tags_free(&sm->l1.tags);
 }
 
 static void connect_schedulers(gpu_sm *sm)
@@ -87,8 +86,9 @@ static bool allocate_l1(gpu_l1 *l1, const gpu_sm_context *context)
     for (uint32_t number = 0; number < GPU_MAX_L1_BANKS; number++) {
         l1->due[number] = GPU_NEVER;
     }
-    return !heap->failed &&
-           cache_tags_init(&l1->tags, sets, gpu_cache_ways(&config->cache, gpu_l1_ways(config, 0)));
+    l1->tags.set_count = sets;
+    l1->tags.ways = context->l1_ways;
+    return !heap->failed && gpu_cache_grow(heap, &l1->tags);
 }
 
 /* Many runs use few SMs, so each gets its storage with its first block. */
