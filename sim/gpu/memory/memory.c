@@ -10,7 +10,7 @@ static uint32_t choose_window(const gpu_memory *memory)
 {
     const gpu_config *config = memory->config;
     const uint64_t crossings = min64(config->crossbar.output_buffer, GPU_MAX_WINDOW);
-    const uint64_t delay = min64(config->l2.rop_latency, config->dram.latency);
+    const uint64_t delay = config->l2.rop_latency;
     return (uint32_t)max64(
         1, min64(min64(delay, GPU_MAX_WINDOW), gpu_cycle_of(crossings * memory->crossbar_period)));
 }
@@ -127,9 +127,12 @@ static void run_channel(gpu_memory *memory, gpu_channel *channel, uint64_t start
 void gpu_memory_answer(gpu_memory *memory, uint64_t start, uint64_t end)
 {
     if (memory->in_flight != 0 && end > memory->simulated_until) {
+        const uint64_t step = max64(memory->config->dram.latency, 1);
         for (uint32_t i = 0; i < memory->map.channels; i++) {
-            run_channel(memory, &memory->channels[i], gpu_fine(memory->simulated_until),
-                        gpu_fine(end));
+            for (uint64_t from = memory->simulated_until; from < end; from += step) {
+                run_channel(memory, &memory->channels[i], gpu_fine(from),
+                            gpu_fine(min64(from + step, end)));
+            }
         }
         gpu_crossbar_run(&memory->replies, gpu_fine(start), gpu_fine(end));
     }

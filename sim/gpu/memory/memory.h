@@ -1,8 +1,8 @@
 /* Everything beyond L1: both crossbars, the L2 slices and the DRAM channels.
  *
- * A request waits the ROP latency before L2 sees it, and a miss waits the DRAM latency before the
- * controller does. So in a window no longer than either, nothing that one part does reaches the
- * next, and DRAM, L2 and the SMs can each simulate the whole window in turn. */
+ * A request waits the ROP latency before L2 sees it, so in a window no longer than that, this part
+ * and the SMs can each simulate the whole window in turn. Likewise a miss waits the DRAM latency,
+ * so a channel and its slices take turns in steps no longer than that. */
 #ifndef SIM_GPU_MEMORY_MEMORY_H
 #define SIM_GPU_MEMORY_MEMORY_H
 
@@ -15,6 +15,7 @@ enum { GPU_GATE_SPANS = 8 };
 
 /* When a slice's input queue was too long for it to take more from the crossbar. */
 typedef struct gpu_gate {
+    uint64_t window; /* its first cycle */
     uint32_t count, passed;
     struct {
         uint64_t from, to;
@@ -43,9 +44,9 @@ typedef struct gpu_slice {
     uint64_t lookup_at, reply_at;
     gpu_ring misses, fills; /* of gpu_transfer */
     gpu_pool waiters;
-    uint32_t miss_room; /* for this window */
+    uint32_t miss_room; /* for this step */
     uint32_t fetches;   /* MSHR entries in use */
-    uint32_t expected;  /* lookups, going by the last window */
+    uint32_t expected;  /* lookups, going by the last step */
     uint16_t number;
     struct cache_tags tags; /* made when first needed */
     struct gpu_cache_counters counters;
@@ -101,7 +102,7 @@ void gpu_memory_settle(gpu_memory *memory);
 void gpu_memory_copy(gpu_memory *memory, uint64_t address, uint64_t size);
 void gpu_memory_flush(gpu_memory *memory);
 
-/* What memory.c calls. The ends of windows are fine times. */
+/* What memory.c calls. The ends of steps are fine times. */
 bool gpu_slice_prepare(gpu_memory *memory, gpu_slice *slice);
 void gpu_slice_run(gpu_memory *memory, gpu_slice *slice, uint64_t start, uint64_t end);
 void gpu_slice_copy(gpu_memory *memory, gpu_slice *slice, uint64_t address, uint8_t sectors);

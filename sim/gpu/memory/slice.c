@@ -290,9 +290,14 @@ TPK_INLINE void serve(gpu_memory *memory, gpu_slice *slice, uint64_t start, uint
 
 TPK_CLONED static void run_slice(gpu_memory *memory, gpu_slice *slice, uint64_t start, uint64_t end)
 {
-    admit(memory, slice, start);
-    slice->gate.count = slice->gate.passed = 0;
-    slice->admit_at = max64(slice->admit_at, start);
+    if (slice->gate.window != memory->simulated_until) {
+        /* The last window's arrivals meet that window's gate. */
+        const uint64_t window_start = gpu_fine(memory->simulated_until);
+        admit(memory, slice, window_start);
+        slice->gate.window = memory->simulated_until;
+        slice->gate.count = slice->gate.passed = 0;
+        slice->admit_at = max64(slice->admit_at, window_start);
+    }
     slice->lookup_at = max64(slice->lookup_at, start);
     prefetch(slice);
     serve(memory, slice, start, end);
