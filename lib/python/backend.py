@@ -5,6 +5,7 @@ It needs nothing from a package index, so that pip works on a cluster without a 
 import base64
 import hashlib
 import json
+import os
 import subprocess
 import sys
 import sysconfig
@@ -19,8 +20,12 @@ SOURCES = ["README.md", "cmd", "docs", "lib", "meson.build", "meson_options.txt"
 
 
 def _meson(*arguments: str) -> str:
+    # With these, pip hides the system's packages, which meson and nanopb's generator are.
+    environment = {name: value for name, value in os.environ.items()
+                   if name not in ("PYTHONPATH", "PYTHONNOUSERSITE")}
     try:
-        result = subprocess.run(["meson", *arguments], stdout=subprocess.PIPE, text=True)
+        result = subprocess.run(["meson", *arguments], stdout=subprocess.PIPE, text=True,
+                                env=environment)
     except FileNotFoundError:
         sys.exit("meson is not installed; ./setup build installs it and the libraries")
     if result.returncode != 0:

@@ -4,6 +4,7 @@ import os
 import re
 import shlex
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -134,3 +135,13 @@ def test_completion(installed, command, word, previous, expected):
                  installed.prefix / "share/bash-completion/completions" / command, command, word,
                  previous, env={"PATH": f"{installed.prefix}/bin:{os.environ['PATH']}"})
     assert output.split() == expected
+
+
+def test_pip_installs_the_package(root, sanitized):
+    if sanitized:
+        pytest.skip("pip makes its own build")
+    subprocess.run([sys.executable, "-m", "venv", "--system-site-packages", "venv"], check=True)
+    subprocess.run(["venv/bin/pip", "install", "--no-index", root], check=True)
+    count = "import sys, tracepack; print(len(next(tracepack.open(sys.argv[1]).batches())['pc']))"
+    assert subprocess.check_output(
+        ["venv/bin/python", "-Ic", count, root / "tests/golden/1/gpu-fields.tpk"]) == b"9\n"
