@@ -48,7 +48,8 @@ static size_t bucket_bytes(uint32_t capacity)
 
 static size_t set_bytes(const struct cache_tags *tags)
 {
-    return ((size_t)tags->set_count + tags->set_count % 2) * sizeof *tags->sets;
+    return ((size_t)tags->set_count + tags->set_count % 2) *
+           sizeof *tags->sets; /* aligns the lines */
 }
 
 size_t cache_tags_size(const struct cache_tags *tags, uint32_t capacity)
@@ -99,7 +100,7 @@ void cache_tags_clear(struct cache_tags *tags, uint32_t ways)
 
 static uint32_t *oldest_of(struct cache_tags *tags, uint32_t list)
 {
-    return &tags->sets[list / 2].oldest[list % 2];
+    return &tags->sets[list / CACHE_LISTS].oldest[list % CACHE_LISTS];
 }
 
 static void append(struct cache_tags *tags, uint32_t index, uint32_t list)
@@ -135,32 +136,20 @@ void cache_tags_relist(struct cache_tags *tags, uint32_t index, uint32_t list)
     append(tags, index, list);
 }
 
-static uint32_t oldest_without(const struct cache_tags *tags, uint32_t first, uint8_t dirty_mask)
-{
-    uint32_t index = first;
-    while (index != 0) {
-        const struct cache_line *line = &tags->lines[index];
-        if ((line->pending | (line->dirty & dirty_mask)) == 0) {
-            break;
-        }
-        index = line->newer == first ? 0 : line->newer;
-    }
-    return index;
-}
-
-/* Dirty lines that reach the old end wait on a list of their own, so no search passes them twice.
- */
 uint32_t cache_tags_victim(struct cache_tags *tags, uint32_t set, bool spare_dirty)
 {
     const uint32_t *oldest = tags->sets[set].oldest;
-    if (!spare_dirty) {
-        uint32_t spared = oldest_without(tags, oldest[1], 0);
-        return spared != 0 ? spared : oldest_without(tags, oldest[0], 0);
+    for (;;) {
+        uint32_t index = spare_dirty ? 0 : oldest[CACHE_DIRTY];
+        index = index != 0 ? index : oldest[CACHE_RELEASED];
+        index = index != 0 ? index : oldest[CACHE_ORDINARY];
+        const struct cache_line *line = &tags->lines[index];
+        if (index == 0 || (line->pending == 0 && !(spare_dirty && line->dirty != 0))) {
+            return index;
+        }
+        cache_tags_relist(tags, index,
+                          set * CACHE_LISTS + (line->pending != 0 ? CACHE_PENDING : CACHE_DIRTY));
     }
-    while (oldest[0] != 0 && tags->lines[oldest[0]].dirty != 0) {
-        cache_tags_relist(tags, oldest[0], set * 2 + 1);
-    }
-    return oldest_without(tags, oldest[0], UINT8_MAX);
 }
 
 uint32_t cache_tags_install(struct cache_tags *tags, uint32_t set, uint32_t victim, uint64_t tag)
@@ -168,14 +157,14 @@ uint32_t cache_tags_install(struct cache_tags *tags, uint32_t set, uint32_t vict
     uint32_t index = victim;
     if (victim != 0) {
         unchain(tags, victim);
-        cache_tags_relist(tags, victim, set * 2);
+        cache_tags_relist(tags, victim, set * CACHE_LISTS);
     } else {
         if ((size_t)(tags->used + 1) * BUCKETS_PER_LINE >= bucket_count(tags) * 2) {
             rehash(tags, tags->bucket_shift - 1);
         }
         index = ++tags->used;
         tags->sets[set].filled++;
-        append(tags, index, set * 2);
+        append(tags, index, set * CACHE_LISTS);
     }
     struct cache_line *line = &tags->lines[index];
     line->tag = tag;

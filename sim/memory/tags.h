@@ -11,13 +11,17 @@
 
 enum { CACHE_SECTORS = 4 };
 
+/* A set's lines are on circular lists, by age. One that reaches the old end but may not be replaced
+ * waits on a list of its own, so that no search passes it twice. */
+enum cache_list { CACHE_ORDINARY, CACHE_DIRTY, CACHE_PENDING, CACHE_RELEASED, CACHE_LISTS };
+
 /* A cache without sectors uses sector 0 alone. */
 struct cache_line {
     uint64_t tag;   /* the address divided by the line size */
     uint32_t chain; /* the next line in its hash bucket */
     uint32_t older;
     uint32_t newer;
-    uint32_t list; /* twice its set, plus one while it is spared */
+    uint32_t list; /* its set times CACHE_LISTS, plus its cache_list */
     uint8_t valid; /* these four have a bit per sector */
     uint8_t pending;
     uint8_t dirty;
@@ -27,7 +31,7 @@ struct cache_line {
 };
 
 struct cache_set {
-    uint32_t oldest[2]; /* of the circular lists of ordinary and of spared lines */
+    uint32_t oldest[CACHE_LISTS];
     uint32_t filled;
 };
 
@@ -72,7 +76,7 @@ static inline uint32_t cache_tags_find(const struct cache_tags *tags, uint64_t t
 
 static inline uint32_t cache_line_set(const struct cache_line *line)
 {
-    return line->list / 2;
+    return line->list / CACHE_LISTS;
 }
 
 /* Takes a line off its list and makes it the newest of `list`. */
@@ -82,8 +86,18 @@ void cache_tags_relist(struct cache_tags *tags, uint32_t index, uint32_t list);
 static inline void cache_tags_touch(struct cache_tags *tags, uint32_t index)
 {
     const struct cache_line *line = &tags->lines[index];
-    if (line->newer != tags->sets[cache_line_set(line)].oldest[0]) {
-        cache_tags_relist(tags, index, line->list & ~1U);
+    if (line->newer != tags->sets[cache_line_set(line)].oldest[CACHE_ORDINARY]) {
+        cache_tags_relist(tags, index, cache_line_set(line) * CACHE_LISTS);
+    }
+}
+
+/* Call this when a pending sector has come. Lines that were passed over for one are replaced
+ * before the others, in the order in which they are released. */
+static inline void cache_tags_release(struct cache_tags *tags, uint32_t index)
+{
+    const struct cache_line *line = &tags->lines[index];
+    if (line->list % CACHE_LISTS == CACHE_PENDING && line->pending == 0) {
+        cache_tags_relist(tags, index, cache_line_set(line) * CACHE_LISTS + CACHE_RELEASED);
     }
 }
 

@@ -102,10 +102,12 @@ static inline void gpu_begin_fetch(struct cache_line *line, unsigned sector)
     line->detail[sector] = 0;
 }
 
-static inline void gpu_end_fetch(struct cache_line *line, unsigned sector)
+static inline void gpu_end_fetch(struct cache_tags *tags, uint32_t index, unsigned sector)
 {
+    struct cache_line *line = &tags->lines[index];
     line->pending &= ~bit(sector);
     line->valid |= bit(sector);
+    cache_tags_release(tags, index);
 }
 
 #endif

@@ -227,7 +227,7 @@ TPK_INLINE void fill(gpu_memory *memory, gpu_slice *slice, const gpu_transfer *t
     if (transfer->line != 0) {
         struct cache_line *line = &slice->tags.lines[transfer->line];
         const unsigned sector = gpu_sector_of(transfer->address);
-        gpu_end_fetch(line, sector);
+        gpu_end_fetch(&slice->tags, transfer->line, sector);
         line->dirty |= ((kinds & GPU_PACKET_ATOMIC) != 0) << sector;
     }
 }

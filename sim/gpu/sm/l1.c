@@ -54,9 +54,8 @@ TPK_INLINE void fill(gpu_sm *sm, const gpu_packet *reply, uint64_t cycle)
     struct cache_line *line = &l1->tags.lines[reply->detail];
     const unsigned sector = gpu_sector_of(reply->address);
     uint32_t number = line->detail[sector];
-    gpu_end_fetch(line, sector);
+    gpu_end_fetch(&l1->tags, reply->detail, sector);
     l1->fetches--;
-    l1->fetching_lines[cache_line_set(line)] -= line->pending == 0;
     if (l1->lack_fill != 0 &&
         (line->pending == 0 || line->readers[sector] >= sm->context->l1.mshr_merges)) {
         l1->lack_queue |= l1->lack_fill;
@@ -94,9 +93,6 @@ TPK_INLINE uint32_t allocate(gpu_sm *sm, uint64_t address)
     gpu_l1 *l1 = &sm->l1;
     const uint32_t set = gpu_set_of(&sm->context->l1.sets, address);
     uint32_t victim = 0;
-    if (l1->fetching_lines[set] == l1->tags.ways) {
-        return 0;
-    }
     if (!cache_tags_has_room(&l1->tags, set)) {
         victim = cache_tags_victim(&l1->tags, set, l1->dirty_lines < l1->dirty_quota);
         if (victim == 0 && l1->fetches == 0) {
@@ -189,7 +185,6 @@ TPK_INLINE unsigned look_up_read(gpu_sm *sm, const gpu_packet *lookup, uint32_t 
     }
     line = &l1->tags.lines[*index];
     const enum gpu_outcome outcome = gpu_miss_outcome(line);
-    l1->fetching_lines[cache_line_set(line)] += line->pending == 0;
     gpu_begin_fetch(line, sector);
     l1->fetches++;
     send(sm, lookup, cycle)->detail = *index;

@@ -77,7 +77,6 @@ static bool allocate_l1(gpu_l1 *l1, const gpu_sm_context *context)
     const gpu_l1_config *config = &context->config->l1;
     const uint32_t sets = (uint32_t)max64(config->cache.sets, 1);
     const uint32_t stages = (uint32_t)bit(tpk_bit_width(context->l1_latency - 1));
-    l1->fetching_lines = gpu_heap_take(heap, sets, sizeof *l1->fetching_lines);
     l1->banks = gpu_heap_take(heap, config->banks, sizeof *l1->banks);
     for (uint32_t number = 0; number < config->banks && !heap->failed; number++) {
         l1->banks[number].lookups = (gpu_ring){

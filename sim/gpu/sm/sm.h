@@ -167,7 +167,6 @@ typedef struct gpu_l1 {
     uint32_t lack_queue, lack_mshr, lack_fill; /* sets of banks whose lookup has found no room */
     gpu_pool merged;
     gpu_ring *outbox, *inbox;
-    uint32_t *fetching_lines; /* in each set */
     gpu_l1_bank *banks;
     struct cache_tags tags;
     struct gpu_cache_counters counters;

@@ -64,9 +64,29 @@ START_TEST(the_victim_is_the_least_recent_that_may_go)
 }
 END_TEST
 
+START_TEST(a_line_that_was_passed_over_goes_first_once_it_is_filled)
+{
+    struct cache_tags tags;
+    ck_assert(cache_tags_init(&tags, 1, 3));
+    const uint32_t first = cache_tags_install(&tags, 0, 0, 10);
+    const uint32_t second = cache_tags_install(&tags, 0, 0, 11);
+    cache_tags_install(&tags, 0, 0, 12);
+    tags.lines[first].pending = 3;
+    for (uint8_t pending = 3; pending != 0; pending /= 2) {
+        ck_assert_uint_eq(cache_tags_victim(&tags, 0, false), second);
+        tags.lines[first].pending = pending / 2;
+        cache_tags_release(&tags, first);
+    }
+    ck_assert_uint_eq(cache_tags_victim(&tags, 0, false), first);
+    cache_tags_free(&tags);
+}
+END_TEST
+
 Suite *test_suite(void)
 {
     Suite *suite = suite_create("tags");
-    tcase_add_test(add_case(suite, "tags"), the_victim_is_the_least_recent_that_may_go);
+    TCase *tests = add_case(suite, "tags");
+    tcase_add_test(tests, the_victim_is_the_least_recent_that_may_go);
+    tcase_add_test(tests, a_line_that_was_passed_over_goes_first_once_it_is_filled);
     return suite;
 }
