@@ -136,6 +136,25 @@ void cache_tags_relist(struct cache_tags *tags, uint32_t index, uint32_t list)
     append(tags, index, list);
 }
 
+static bool is_older(const struct cache_tags *tags, uint32_t index, uint32_t other)
+{
+    return (int32_t)(tags->lines[index].passed_as - tags->lines[other].passed_as) < 0;
+}
+
+/* Appending puts a line just before a list's oldest, so the circle is turned to the right place. */
+void cache_tags_restore(struct cache_tags *tags, uint32_t index)
+{
+    const uint32_t list = cache_line_set(&tags->lines[index]) * CACHE_LISTS + CACHE_RELEASED;
+    uint32_t *oldest = oldest_of(tags, list);
+    const uint32_t first = *oldest;
+    const bool goes_first = first == 0 || is_older(tags, index, first);
+    while (!goes_first && is_older(tags, index, tags->lines[*oldest].older)) {
+        *oldest = tags->lines[*oldest].older;
+    }
+    cache_tags_relist(tags, index, list);
+    *oldest = goes_first ? index : first;
+}
+
 uint32_t cache_tags_victim(struct cache_tags *tags, uint32_t set, bool spare_dirty)
 {
     const uint32_t *oldest = tags->sets[set].oldest;
@@ -143,10 +162,11 @@ uint32_t cache_tags_victim(struct cache_tags *tags, uint32_t set, bool spare_dir
         uint32_t index = spare_dirty ? 0 : oldest[CACHE_DIRTY];
         index = index != 0 ? index : oldest[CACHE_RELEASED];
         index = index != 0 ? index : oldest[CACHE_ORDINARY];
-        const struct cache_line *line = &tags->lines[index];
+        struct cache_line *line = &tags->lines[index];
         if (index == 0 || (line->pending == 0 && !(spare_dirty && line->dirty != 0))) {
             return index;
         }
+        line->passed_as = ++tags->passed;
         cache_tags_relist(tags, index,
                           set * CACHE_LISTS + (line->pending != 0 ? CACHE_PENDING : CACHE_DIRTY));
     }

@@ -28,6 +28,7 @@ struct cache_line {
     uint8_t copied;                 /* put there by a copy from the host */
     uint8_t readers[CACHE_SECTORS]; /* that wait for a pending sector */
     uint32_t detail[CACHE_SECTORS]; /* the owner's own */
+    uint32_t passed_as; /* counts up as lines are passed over, so it orders them by age */
 };
 
 struct cache_set {
@@ -44,6 +45,7 @@ struct cache_tags {
     uint32_t used;
     uint32_t set_count;
     uint32_t ways;
+    uint32_t passed;   /* the last `passed_as` */
     uint32_t capacity; /* the lines that its memory has room for */
     void *memory;
 };
@@ -91,13 +93,15 @@ static inline void cache_tags_touch(struct cache_tags *tags, uint32_t index)
     }
 }
 
-/* Call this when a pending sector has come. Lines that were passed over for one are replaced
- * before the others, in the order in which they are released. */
+/* Puts a line that was passed over while it was pending among the other such lines, by age. */
+void cache_tags_restore(struct cache_tags *tags, uint32_t index);
+
+/* Call this when a pending sector has come. */
 static inline void cache_tags_release(struct cache_tags *tags, uint32_t index)
 {
     const struct cache_line *line = &tags->lines[index];
     if (line->list % CACHE_LISTS == CACHE_PENDING && line->pending == 0) {
-        cache_tags_relist(tags, index, cache_line_set(line) * CACHE_LISTS + CACHE_RELEASED);
+        cache_tags_restore(tags, index);
     }
 }
 

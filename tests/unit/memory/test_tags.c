@@ -64,20 +64,26 @@ START_TEST(the_victim_is_the_least_recent_that_may_go)
 }
 END_TEST
 
-START_TEST(a_line_that_was_passed_over_goes_first_once_it_is_filled)
+START_TEST(lines_that_were_passed_over_keep_their_age)
 {
+    static const uint32_t filled[] = {3, 5, 1, 4, 2};
+    enum { LINES = sizeof filled / sizeof *filled };
     struct cache_tags tags;
-    ck_assert(cache_tags_init(&tags, 1, 3));
-    const uint32_t first = cache_tags_install(&tags, 0, 0, 10);
-    const uint32_t second = cache_tags_install(&tags, 0, 0, 11);
-    cache_tags_install(&tags, 0, 0, 12);
-    tags.lines[first].pending = 3;
-    for (uint8_t pending = 3; pending != 0; pending /= 2) {
-        ck_assert_uint_eq(cache_tags_victim(&tags, 0, false), second);
-        tags.lines[first].pending = pending / 2;
-        cache_tags_release(&tags, first);
+    ck_assert(cache_tags_init(&tags, 1, LINES));
+    for (uint32_t tag = 1; tag <= LINES; tag++) {
+        tags.lines[cache_tags_install(&tags, 0, 0, tag)].pending = 1;
     }
-    ck_assert_uint_eq(cache_tags_victim(&tags, 0, false), first);
+    ck_assert_uint_eq(cache_tags_victim(&tags, 0, false), 0);
+    for (size_t i = 0; i < LINES; i++) {
+        const uint32_t index = cache_tags_find(&tags, filled[i]);
+        tags.lines[index].pending = 0;
+        cache_tags_release(&tags, index);
+    }
+    for (uint32_t tag = 1; tag <= LINES; tag++) {
+        const uint32_t victim = cache_tags_victim(&tags, 0, false);
+        ck_assert_uint_eq(tags.lines[victim].tag, tag);
+        cache_tags_install(&tags, 0, victim, LINES + tag);
+    }
     cache_tags_free(&tags);
 }
 END_TEST
@@ -87,6 +93,6 @@ Suite *test_suite(void)
     Suite *suite = suite_create("tags");
     TCase *tests = add_case(suite, "tags");
     tcase_add_test(tests, the_victim_is_the_least_recent_that_may_go);
-    tcase_add_test(tests, a_line_that_was_passed_over_goes_first_once_it_is_filled);
+    tcase_add_test(tests, lines_that_were_passed_over_keep_their_age);
     return suite;
 }
