@@ -7,7 +7,8 @@ target_python = import('python').find_installation(interpreter == '' ? 'python3'
   required: get_option('python') != '')
 if target_python.found() and target_python.language_version().version_compare('>=3.10')
   python_dep = target_python.dependency(required: get_option('python') != '')
-  if python_dep.found() and cc.has_header('Python.h', dependencies: python_dep)
+  # Not has_header(), whose answer is cached past the installation of the headers.
+  if python_dep.found() and fs.exists(target_python.get_path('include') / 'Python.h')
     native_sources = files('reader.c', 'records.c', 'table.c')
     subdir('tracepack')
   endif
