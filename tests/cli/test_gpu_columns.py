@@ -51,8 +51,8 @@ def test_generated_programs(convert, generate, shape):
     assert_readers_agree(convert, "a.tpk")
 
 
-@pytest.mark.parametrize("name", ["gpu-dictionaries", "gpu-repeats"])
-def test_large_structures(convert, name):
+@pytest.mark.parametrize("name", ["gpu-dictionaries", "gpu-repeats", "gpu-values"])
+def test_rare_structures(convert, name):
     assert_readers_agree(convert, ROOT / f"tests/golden/1/{name}.tpk")
 
 
