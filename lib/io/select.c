@@ -179,9 +179,13 @@ static tpk_status fail_no_match(const selecting_source *self, tpk_error *error)
 static void tick_off(selecting_source *self, const tpk_record *record)
 {
     const tpk_selection *selection = &self->selector.selection;
-    for (size_t i = 0; record->type == TPK_RECORD_KERNEL && i < selection->kernel_id_count; i++) {
-        const tpk_selection one = {.kernel_ids = &selection->kernel_ids[i], .kernel_id_count = 1};
-        self->found[i] |= tpk_selects_kernel_id(&one, record->kernel->id);
+    if (record->type == TPK_RECORD_KERNEL) {
+        const tpk_selection near = tpk_ranges_near(&self->selector, record->kernel->id);
+        for (size_t i = 0; i < near.kernel_id_count; i++) {
+            const tpk_selection one = {.kernel_ids = &near.kernel_ids[i], .kernel_id_count = 1};
+            self->found[one.kernel_ids - selection->kernel_ids] |=
+                tpk_selects_kernel_id(&one, record->kernel->id);
+        }
     }
     for (size_t i = 0; record->type == TPK_RECORD_BLOCK && i < selection->block_count; i++) {
         const tpk_selection one = {.blocks = &selection->blocks[i], .block_count = 1};

@@ -7,6 +7,7 @@
 
 typedef struct tpk_selector {
     tpk_selection selection;
+    bool ids_ascend; /* and do not overlap */
     tpk_pattern name_pattern;
 } tpk_selector;
 
@@ -20,6 +21,9 @@ static inline bool tpk_selects_everything(const tpk_selection *selection)
 TPK_MUST_USE tpk_status tpk_selector_init(tpk_selector *selector, const tpk_selection *selection,
                                           tpk_error *error);
 void tpk_selector_free(tpk_selector *selector);
+
+/* A selection of just the ranges that could hold the id. A script may list thousands. */
+tpk_selection tpk_ranges_near(const tpk_selector *selector, uint64_t id);
 
 bool tpk_selects_kernel_id(const tpk_selection *selection, uint64_t id);
 bool tpk_selects_kernel(tpk_selector *selector, const tpk_kernel *kernel);

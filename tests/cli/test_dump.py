@@ -343,3 +343,12 @@ def test_help_and_version(dump):
     assert "--kernel IDS" in text and max(map(len, text.splitlines())) <= 100
     assert re.fullmatch(r"tpk-dump \(Tracepack\) [\d.]+\n", dump("--version").stdout)
     assert "INPUT is missing" in dump(status=2).stderr
+
+
+@pytest.mark.parametrize("ids", ["2,5-7,11,13,29-30,40", "40,29-30,13,11,5-7,2,6"])
+def test_a_list_of_kernels_in_any_order(generate, dump, ids):
+    generate("-o", "app.tpk", "--to", "tpk", "--kernels", 30, "--blocks", 1, "--length", 1)
+    result = dump("app.tpk", "--summary", "--format", "csv", "--kernel", ids)
+    assert [int(line.split(",")[0]) for line in result.stdout.splitlines()[1:]] == [
+        2, 5, 6, 7, 11, 13, 29, 30]
+    assert re.findall(r"\d+", result.stderr) == ["40"]
