@@ -49,8 +49,11 @@ static int zstd_level(const tpk_packer *packer, const run *part)
     if (packer->best) {
         return part->is_page ? BEST_PAGE_LEVEL : BEST_LEVEL;
     }
-    if (part->is_page || part->size > MEDIUM_RUN_SIZE) {
-        return part->is_page ? 3 : 1;
+    if (part->is_page) {
+        return 3;
+    }
+    if (part->size > MEDIUM_RUN_SIZE) {
+        return 1;
     }
     return part->size > SMALL_RUN_SIZE ? 7 : 11;
 }

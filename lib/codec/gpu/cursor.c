@@ -112,19 +112,18 @@ tpk_status tpk_cursor_open(tpk_source **source, tpk_slab slabs[CURSOR_SIZES],
                            const tpk_warp_entry *entry, uint64_t chunk_offset, tpk_error *error)
 {
     cursor *self = (cursor *)*source;
-    if (self == NULL || self->slab != &slabs[CURSOR_LARGE]) {
-        const unsigned size = size_for(outline, entry);
-        if (self == NULL || size == CURSOR_LARGE) {
-            self = create_cursor(&slabs[size], &sizes[size], parent->file);
+    const bool is_large = self != NULL && self->slab == &slabs[CURSOR_LARGE];
+    const unsigned size = is_large ? CURSOR_LARGE : size_for(outline, entry);
+    if (self == NULL || self->slab != &slabs[size]) {
+        self = create_cursor(&slabs[size], &sizes[size], parent->file);
+        if (self == NULL) {
+            return tpk_fail_memory(error);
         }
+        if (*source != NULL) {
+            close_cursor(*source);
+        }
+        *source = &self->base;
     }
-    if (self == NULL) {
-        return tpk_fail_memory(error);
-    }
-    if (*source != NULL && *source != &self->base) {
-        close_cursor(*source);
-    }
-    *source = &self->base;
     tpk_dictionary_share(&self->reader.page.dictionary, parent->page.dictionary);
     tpk_warp_reader_begin(&self->reader, outline, entry, chunk_offset);
     if (!copy_page(&self->reader)) {
