@@ -1,6 +1,7 @@
 /* The command line, and the options that all commands take. */
 #include "common/console.h"
 
+#include "io/selector.h"
 #include "util/text.h"
 #include <ctype.h>
 #include <getopt.h>
@@ -71,9 +72,7 @@ const char *cli_setting(const cli *app, const char *name)
 
 bool cli_has_selection(const cli *app)
 {
-    const tpk_selection *selection = &app->read.selection;
-    return selection->kernel_id_count > 0 || selection->kernel_name != NULL ||
-           selection->block_count > 0 || selection->has_warp;
+    return !tpk_selects_everything(&app->read.selection);
 }
 
 static unsigned available_cores(void)
