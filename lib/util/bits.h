@@ -19,6 +19,8 @@
 #define TPK_CLONED
 #endif
 
+enum { TPK_CACHE_LINE = 64, TPK_HUGE_PAGE = 2 << 20 };
+
 #define TPK_INLINE static inline __attribute__((always_inline))
 #define TPK_LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define TPK_UNLIKELY(condition) __builtin_expect(!!(condition), 0)

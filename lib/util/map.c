@@ -1,19 +1,20 @@
 #include "util/map.h"
 
+#include "util/bits.h"
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 
-enum { FIRST_CAPACITY = 64, HUGE_PAGE = 2 << 20 };
+enum { FIRST_CAPACITY = 64 };
 
 /* A large table is probed all over, and would miss the TLB each time on small pages. */
 static tpk_map_entry *allocate(size_t capacity)
 {
     const size_t size = capacity * sizeof(tpk_map_entry);
-    if (size < HUGE_PAGE) {
+    if (size < TPK_HUGE_PAGE) {
         return calloc(capacity, sizeof(tpk_map_entry));
     }
-    tpk_map_entry *entries = aligned_alloc(HUGE_PAGE, size);
+    tpk_map_entry *entries = aligned_alloc(TPK_HUGE_PAGE, size);
     if (entries != NULL) {
         (void)madvise(entries, size, MADV_HUGEPAGE);
         memset(entries, 0, size);

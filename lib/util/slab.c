@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
-enum { SMALL_BLOCK = 64 << 10, HUGE_BLOCK = 2 << 20 };
+enum { SMALL_BLOCK = 64 << 10 };
 
 static void push(void **list, void *item)
 {
@@ -21,9 +21,9 @@ static void *pop(void **list)
 /* Clearing a huge page costs about as much as the faults of an eighth of it. */
 static bool grow(tpk_slab *slab)
 {
-    const bool huge = slab->total >= HUGE_BLOCK / 8;
-    const size_t size = huge ? HUGE_BLOCK : SMALL_BLOCK;
-    uint8_t *block = aligned_alloc(huge ? HUGE_BLOCK : TPK_CACHE_LINE, size);
+    const bool huge = slab->total >= TPK_HUGE_PAGE / 8;
+    const size_t size = huge ? TPK_HUGE_PAGE : SMALL_BLOCK;
+    uint8_t *block = aligned_alloc(huge ? TPK_HUGE_PAGE : TPK_CACHE_LINE, size);
     if (block == NULL) {
         return false;
     }

@@ -3,9 +3,8 @@
 #ifndef TPK_UTIL_SLAB_H
 #define TPK_UTIL_SLAB_H
 
+#include "util/bits.h"
 #include <tracepack/base.h>
-
-enum { TPK_CACHE_LINE = 64 };
 
 typedef struct tpk_slab {
     void *blocks, *returned; /* lists, linked through their first bytes */

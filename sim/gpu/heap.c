@@ -4,8 +4,9 @@
 #include <sys/mman.h>
 
 #include "memory/bits.h"
+#include "util/bits.h"
 
-enum { CACHE_LINE = 64, HUGE_PAGE = 2 << 20, REGION_SIZE = 32 << 20, FIRST_CAPACITY = 16 };
+enum { REGION_SIZE = 32 << 20, FIRST_CAPACITY = 16 };
 
 struct gpu_heap_region {
     struct gpu_heap_region *older;
@@ -15,23 +16,23 @@ struct gpu_heap_region {
 
 static bool add_region(gpu_heap *heap, gpu_heap_space *space, size_t bytes)
 {
-    const size_t size = max64(REGION_SIZE, bytes + HUGE_PAGE + CACHE_LINE);
+    const size_t size = max64(REGION_SIZE, bytes + TPK_HUGE_PAGE + TPK_CACHE_LINE);
     char *start = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (start == MAP_FAILED) {
         return false;
     }
     (void)madvise(start, size, space == &heap->dense ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
-    char *aligned = start + -(uintptr_t)start % HUGE_PAGE;
+    char *aligned = start + -(uintptr_t)start % TPK_HUGE_PAGE;
     struct gpu_heap_region *region = (void *)aligned;
     *region = (struct gpu_heap_region){heap->regions, start, size};
     heap->regions = region;
-    *space = (gpu_heap_space){aligned + CACHE_LINE, start + size};
+    *space = (gpu_heap_space){aligned + TPK_CACHE_LINE, start + size};
     return true;
 }
 
 static void *take(gpu_heap *heap, gpu_heap_space *space, size_t size)
 {
-    const size_t bytes = (size + CACHE_LINE - 1) / CACHE_LINE * CACHE_LINE;
+    const size_t bytes = (size + TPK_CACHE_LINE - 1) / TPK_CACHE_LINE * TPK_CACHE_LINE;
     if ((space->next == NULL || bytes > (size_t)(space->end - space->next)) &&
         !add_region(heap, space, bytes)) {
         heap->failed = true;

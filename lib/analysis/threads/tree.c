@@ -1,13 +1,13 @@
 #include "analysis/threads/tree.h"
 
+#include "util/bits.h"
 #include <stdlib.h>
 
 enum {
     LEAF_SIZE = 256,
     /* Addresses of every magnitude take a cut for each bit of each feature. Past this depth, cuts
      * go by rank, which bounds the time to build. */
-    FREE_DEPTH = 2048,
-    CACHE_LINE = 64
+    FREE_DEPTH = 2048
 };
 
 TPK_CLONED static void measure_box(const tree *index, node *part, uint64_t *restrict least,
@@ -212,7 +212,7 @@ bool tpk_tree_build(tree *index)
         return false;
     }
     const size_t code_size = lay_out_leaves(index);
-    index->codes = aligned_alloc(CACHE_LINE, code_size);
+    index->codes = aligned_alloc(TPK_CACHE_LINE, code_size);
     if (index->codes != NULL) {
         memset(index->codes, 0, code_size);
         encode_leaves(index);

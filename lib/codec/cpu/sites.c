@@ -1,5 +1,6 @@
 /* The dictionary of sites. */
 #include "codec/cpu/coder.h"
+#include "util/bits.h"
 #include "util/hash.h"
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -7,19 +8,19 @@
 enum { FIRST_WINDOW = 4 };
 
 /* Clearing a huge page costs about as much as the faults of a sixteenth of it. */
-enum { HUGE_PAGE = 2 << 20, FIRST_SITE_BYTES = HUGE_PAGE / 16 };
+enum { FIRST_SITE_BYTES = TPK_HUGE_PAGE / 16 };
 
 /* The first sites lie just below the boundary where huge pages start, so a short trace uses none.
  */
 static bool allocate_sites(tpk_cpu_coder *coder, size_t site_size)
 {
-    const size_t huge_bytes = (MAX_SITES * site_size / HUGE_PAGE + 1) * HUGE_PAGE;
-    coder->site_memory = aligned_alloc(HUGE_PAGE, HUGE_PAGE + huge_bytes);
+    const size_t huge_bytes = (MAX_SITES * site_size / TPK_HUGE_PAGE + 1) * TPK_HUGE_PAGE;
+    coder->site_memory = aligned_alloc(TPK_HUGE_PAGE, TPK_HUGE_PAGE + huge_bytes);
     if (coder->site_memory == NULL) {
         return false;
     }
-    (void)madvise(coder->site_memory + HUGE_PAGE, huge_bytes, MADV_HUGEPAGE);
-    coder->sites = coder->site_memory + HUGE_PAGE - FIRST_SITE_BYTES;
+    (void)madvise(coder->site_memory + TPK_HUGE_PAGE, huge_bytes, MADV_HUGEPAGE);
+    coder->sites = coder->site_memory + TPK_HUGE_PAGE - FIRST_SITE_BYTES;
     return true;
 }
 
