@@ -243,6 +243,19 @@ __attribute__((noinline)) static void start_miss(struct cpu_cache *cache,
     miss(cache, request, found, mshr, send_at);
 }
 
+/* A packet trace may write back a line that this cache does not own. Taken as it is, it would give
+ * the line two owners, each of which may wait for the other. So it must get the line as any access
+ * does. */
+static void claim_for_writeback(const struct cpu_cache *cache, struct cpu_packet *request)
+{
+    if (request->origin.requestor != CPU_WRITEBACK_REQUESTOR &&
+        !cpu_has(request, CPU_UNCACHEABLE) &&
+        !cpu_line_is(cpu_cache_find(cache, request->address), CPU_LINE_WRITABLE)) {
+        cpu_set_command(request, request->command == CPU_WRITEBACK_DIRTY ? CPU_WRITE : CPU_READ);
+        request->flags |= CPU_UNHEEDED;
+    }
+}
+
 static bool take_request(void *owner, struct cpu_packet *request)
 {
     struct cpu_cache *cache = owner;
@@ -254,6 +267,9 @@ static bool take_request(void *owner, struct cpu_packet *request)
     if (cache->blocked != 0 || cache->owes_retry) {
         cache->owes_retry = true;
         return false;
+    }
+    if (cache->has_rivals && cpu_does(request, CPU_EVICTS)) {
+        claim_for_writeback(cache, request);
     }
     if (request->size == cache->line_bytes && request->command == CPU_WRITE) {
         cpu_set_command(request, CPU_WRITE_LINE);

@@ -56,6 +56,7 @@ struct cpu_cache {
     uint64_t data_cycles; /* that a read takes beyond those for the tags */
     uint64_t line_bytes;
     unsigned line_bits;
+    bool has_rivals; /* other cores have data caches of their own */
     struct cache_tags tags;
     struct cache_line loose_line; /* holds a line that gets no way, while its targets are served */
     struct cpu_packet *eviction;  /* of the line that the access in hand has replaced */

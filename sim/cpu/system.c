@@ -131,6 +131,13 @@ static void connect_part(struct builder *builder, const struct cpu_part *part)
     }
 }
 
+static bool has_private_caches(const struct cpu_config *config)
+{
+    const uint32_t *counts = config->counts;
+    return counts[CPU_CORE] > 1 &&
+           (counts[CPU_L1D] > 0 || counts[CPU_L2] > 1 || counts[CPU_L3] > 1);
+}
+
 static tpk_status build_role(struct builder *builder, enum cpu_role role, tpk_error *error)
 {
     struct cpu_system *system = builder->system;
@@ -150,6 +157,7 @@ static tpk_status build_role(struct builder *builder, enum cpu_role role, tpk_er
                                            : 0;
             TPK_TRY(cpu_cache_init(&system->caches[role][i], engine, part, config->line_bytes,
                                    requestor, error));
+            system->caches[role][i].has_rivals = has_private_caches(config);
         } else {
             uint32_t last_slot = 0;
             const uint32_t inputs = count_inputs(config, part, UINT32_MAX, &last_slot);

@@ -127,7 +127,14 @@ def private_l2s(cores):
     return system.write()
 
 
-@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("options", [[], ["--l2-size=4096"]])
+def test_a_line_that_one_core_writes_back_is_found_by_another(sim, options):
+    traces = [["u,4096,64,0"], ["r,4096,8,1000000"]]
+    stats = run(sim, traces, "--map-u", "WritebackDirty", *options)
+    assert total(stats, DRAM_BURSTS) == 0
+
+
+@pytest.mark.parametrize("seed", sorted({*SEEDS, 61}))
 def test_private_l2s_answer_once_whatever_is_written_back_into_them(sim, seed):
     rng = random.Random(seed)
     traces = [[line.replace("w", "u") if rng.random() < seed % 3 / 10 else line
