@@ -9,41 +9,55 @@
 #include <emmintrin.h>
 #endif
 
-enum { TPK_DIGITS_ROOM = 24 };
+enum { TPK_DIGITS_ROOM = 24, TPK_GROUPS = 10000 };
 
-/* The eight decimal digits of a value below 10^8, one in each byte, the first in the lowest. */
-static inline uint64_t tpk_decimal_digits(uint64_t value)
+/* A group is four decimal digits. These give its characters, with leading zeros, and how many of
+ * them are left without those. */
+extern const uint32_t tpk_group_texts[TPK_GROUPS] __attribute__((visibility("hidden")));
+extern const uint8_t tpk_group_lengths[TPK_GROUPS] __attribute__((visibility("hidden")));
+
+TPK_INLINE char *tpk_print_group(char *at, uint64_t group)
 {
-    const uint64_t fours = (value / 10000) | ((value % 10000) << 32);
-    const uint64_t high_twos = ((fours * 10486) >> 20) & 0x0000007f0000007fU;
-    const uint64_t twos = ((fours - 100 * high_twos) << 16) + high_twos;
-    const uint64_t tens = ((twos * 103) >> 10) & 0x000f000f000f000fU;
-    return tens + ((twos - 10 * tens) << 8);
+    memcpy(at, &tpk_group_texts[group], 4);
+    return at + 4;
 }
 
-static inline char *tpk_print_short_decimal(char *at, uint64_t value)
+TPK_INLINE char *tpk_print_first_group(char *at, uint64_t group)
 {
-    const uint64_t digits = tpk_decimal_digits(value);
-    const unsigned zeros = (unsigned)__builtin_ctzll(digits | (UINT64_C(1) << 56)) / 8;
-    tpk_store64(at, (digits >> (8 * zeros)) | 0x3030303030303030U);
-    return at + 8 - zeros;
+    const size_t length = tpk_group_lengths[group];
+    memcpy(at, (const char *)tpk_group_texts + 4 * (group + 1) - length, 4);
+    return at + length;
 }
 
-static inline char *tpk_print_decimal(char *at, uint64_t value)
+/* For a value of one group or two. */
+TPK_INLINE char *tpk_print_short_decimal(char *at, uint64_t value)
 {
-    const uint64_t eight = 100000000;
-    if (value < eight) {
+    if (value < TPK_GROUPS) {
+        return tpk_print_first_group(at, value);
+    }
+    const uint32_t high = (uint32_t)value / TPK_GROUPS;
+    return tpk_print_group(tpk_print_first_group(at, high), (uint32_t)value - high * TPK_GROUPS);
+}
+
+TPK_INLINE char *tpk_print_two_groups(char *at, uint32_t value)
+{
+    return tpk_print_group(tpk_print_group(at, value / TPK_GROUPS), value % TPK_GROUPS);
+}
+
+TPK_INLINE char *tpk_print_decimal(char *at, uint64_t value)
+{
+    const uint64_t eight_digits = (uint64_t)TPK_GROUPS * TPK_GROUPS;
+    if (value < eight_digits) {
         return tpk_print_short_decimal(at, value);
     }
-    if (value < eight * eight) {
-        at = tpk_print_short_decimal(at, value / eight);
+    const uint64_t high = value / eight_digits;
+    if (TPK_LIKELY(high < eight_digits)) {
+        at = tpk_print_short_decimal(at, high);
     } else {
-        at = tpk_print_short_decimal(at, value / (eight * eight));
-        tpk_store64(at, tpk_decimal_digits(value / eight % eight) | 0x3030303030303030U);
-        at += 8;
+        at = tpk_print_first_group(at, high / eight_digits);
+        at = tpk_print_two_groups(at, (uint32_t)(high % eight_digits));
     }
-    tpk_store64(at, tpk_decimal_digits(value % eight) | 0x3030303030303030U);
-    return at + 8;
+    return tpk_print_two_groups(at, (uint32_t)(value - high * eight_digits));
 }
 
 static inline char *tpk_print_signed(char *at, int64_t value)

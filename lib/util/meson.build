@@ -1,2 +1,2 @@
-library_sources += files('arena.c', 'buffer.c', 'emit.c', 'error.c', 'function_name.c', 'hash.c',
-  'layout.c', 'map.c', 'pattern.c', 'pool.c', 'ranges.c', 'text.c')
+library_sources += files('arena.c', 'buffer.c', 'digits.c', 'emit.c', 'error.c',
+  'function_name.c', 'hash.c', 'layout.c', 'map.c', 'pattern.c', 'pool.c', 'ranges.c', 'text.c')
