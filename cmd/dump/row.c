@@ -1,6 +1,6 @@
 #include "dump/row.h"
 
-enum { GAP = 2, SHORT_GAP = 32 };
+enum { SHORT_GAP = 32 };
 
 void row_start(row_printer *row, row_notation notation, bool colour)
 {
@@ -31,9 +31,9 @@ TPK_INLINE void begin_pretty_cell(row_printer *row, const row_column *column)
 {
     if ((column->flags & ROW_NEW_LINE) != 0) {
         tpk_put_byte(&row->text, '\n');
-        row->owed = (int)row->kind->indent + (row->kind->is_heading ? GAP : 0);
-    } else if (column->width == 0 && row->owed < GAP && row->has_cells) {
-        row->owed = GAP;
+        row->owed = (int)row->kind->indent + (row->kind->is_heading ? ROW_GAP : 0);
+    } else if (column->width == 0 && row->owed < ROW_GAP && row->has_cells) {
+        row->owed = ROW_GAP;
     }
     put_gap(row);
     if (column->width == 0 && (column->flags & ROW_BARE) == 0) {
@@ -66,20 +66,10 @@ TPK_INLINE void end_cell(row_printer *row)
         return;
     }
     const size_t size = row->text.size - row->cell_start;
-    row->owed = column->width == 0 ? GAP : row->owed + (int)column->width - (int)size + GAP;
+    row->owed = column->width == 0 ? ROW_GAP : row->owed + (int)column->width - (int)size + ROW_GAP;
     if (row->colour && column->style != CLI_PLAIN) {
         cli_put_style(&row->text, true, CLI_PLAIN);
     }
-}
-
-void row_skip(row_printer *row)
-{
-    if (row->notation == ROW_CSV) {
-        tpk_emit_raw(&row->out);
-    } else if (row->column->width > 0) {
-        row->owed += (int)row->column->width + GAP;
-    }
-    row->column++;
 }
 
 void row_resume(row_printer *row, const row_kind *kind)
@@ -156,44 +146,26 @@ void row_put_names(row_printer *row, const row_kind *kind)
     row_end(row);
 }
 
-/* Without branches, which one column's numbers would mislead for the next's. */
-static size_t digit_count(uint64_t value)
+/* To align a number, printing it twice is quicker than counting its digits. */
+TPK_INLINE char *put_pretty_number(char *at, const row_column *column, uint64_t value)
 {
-    static const uint64_t powers[] = {0,
-                                      10,
-                                      100,
-                                      1000,
-                                      10000,
-                                      100000,
-                                      1000000,
-                                      10000000,
-                                      100000000,
-                                      1000000000,
-                                      10000000000,
-                                      100000000000,
-                                      1000000000000,
-                                      10000000000000,
-                                      100000000000000,
-                                      1000000000000000,
-                                      10000000000000000,
-                                      100000000000000000,
-                                      1000000000000000000,
-                                      10000000000000000000U};
-    const unsigned least = tpk_bit_width(value | 1) * 1233 >> 12; /* times log10(2) */
-    return least + (value >= powers[least]);
+    const size_t size = (size_t)(tpk_print_decimal(at, value) - at);
+    if ((column->flags & ROW_RIGHT) == 0 || size >= column->width) {
+        return at + size;
+    }
+    memset(at, ' ', SHORT_GAP);
+    return tpk_print_decimal(at + column->width - size, value);
 }
 
 void row_number(row_printer *row, uint64_t value)
 {
-    if (row->notation != ROW_PRETTY) {
-        begin_cell(row);
-        tpk_emit_number(&row->out, value);
-        row->column++;
-        return;
-    }
     begin_cell(row);
-    align(row, digit_count(value));
-    tpk_put_decimal(&row->text, value);
+    char *room = tpk_emit_room(&row->out, SHORT_GAP + TPK_DIGITS_ROOM);
+    if (room != NULL) {
+        tpk_emit_done(&row->out, row->notation == ROW_PRETTY
+                                     ? put_pretty_number(room, row->column, value)
+                                     : tpk_print_decimal(room, value));
+    }
     end_cell(row);
 }
 

@@ -9,6 +9,8 @@
 
 typedef enum row_notation { ROW_PRETTY, ROW_JSON, ROW_CSV } row_notation;
 
+enum { ROW_GAP = 2 }; /* spaces between pretty cells */
+
 /* How a column looks in the pretty notation. */
 enum row_column_flag {
     ROW_RIGHT = 1 << 0,    /* a number, aligned right */
@@ -19,7 +21,7 @@ enum row_column_flag {
 
 typedef struct row_column {
     const char *name;
-    unsigned width; /* under a heading; 0: at the end of the row, after its name, when present */
+    unsigned width; /* under a heading, up to 32; 0: at the row's end, after its name, if present */
     unsigned flags;
     cli_style style;
 } row_column;
@@ -70,7 +72,16 @@ void row_resume(row_printer *row, const row_kind *kind);
 void row_close(row_printer *row);
 void row_end(row_printer *row);
 
-void row_skip(row_printer *row);
+static inline void row_skip(row_printer *row)
+{
+    const unsigned width = row->column++->width;
+    if (row->notation == ROW_CSV) {
+        tpk_emit_raw(&row->out);
+    } else if (width > 0) {
+        row->owed += (int)width + ROW_GAP;
+    }
+}
+
 void row_number(row_printer *row, uint64_t value);
 void row_flag(row_printer *row, bool value);
 /* Hex is text in JSON, whose readers round large numbers. */

@@ -1,5 +1,7 @@
 #include "dump/stream_rows.h"
 
+#include <stdio.h>
+
 static const row_kind stream_kind =
     ROW_KIND("stream", 0, true, {"holds", 0, ROW_BARE, CLI_BOLD}, {.name = "name"},
              {.name = "tick_frequency"}, {.name = "window_size"}, {.name = "gem5_version"});
@@ -47,6 +49,24 @@ static bool is_hex(const tpk_field *field)
            field->role == TPK_ROLE_OTHER_ADDRESS || field->role == TPK_ROLE_BITS;
 }
 
+/* Most cells of a row are plain or empty, and this lets those do without the field's table. */
+static void locate(stream_cell *cell, row_notation notation)
+{
+    const tpk_field *field = cell->field;
+    const bool is_list = field->limit > 0 || cell->look == LOOK_FLAG_NAMES;
+    cell->offset = field->limit > 0 ? field->count_offset : field->offset;
+    cell->size = field->limit > 0 ? field->count_size : field->size;
+    cell->is_sized = is_list && notation != ROW_JSON;
+    if (field->type == TPK_FIELD_BYTES) {
+        cell->offset += offsetof(tpk_bytes, size);
+        cell->size = sizeof(size_t);
+        cell->is_sized = true;
+    } else if (cell->is_plain) {
+        cell->presence = field->presence;
+        cell->bits = field->presence | field->absence;
+    }
+}
+
 static void add_column(stream_rows *rows, const char *name, unsigned width, stream_cell cell)
 {
     const tpk_field *shown = cell.part != NULL ? cell.part : cell.field;
@@ -65,6 +85,12 @@ static void add_column(stream_rows *rows, const char *name, unsigned width, stre
     cell.is_hex = is_hex(shown);
     cell.is_plain =
         cell.look == LOOK_VALUE && cell.field->type == TPK_FIELD_NUMBER && cell.field->limit == 0;
+    locate(&cell, rows->row->notation);
+    cell.lead_size = (size_t)(rows->row->notation == ROW_JSON
+                                  ? snprintf(cell.lead, sizeof cell.lead, ",\"%.24s\":%s", name,
+                                             cell.is_hex ? "\"0x" : "")
+                                  : snprintf(cell.lead, sizeof cell.lead, "%s%s",
+                                             rows->count > 0 ? "," : "", cell.is_hex ? "0x" : ""));
     if (rows->count < STREAM_MAX_COLUMNS) {
         rows->columns[rows->count] = column;
         rows->cells[rows->count++] = cell;
@@ -185,9 +211,9 @@ static void put_list(const stream_rows *rows, const stream_cell *cell, const uin
 
 static void put_bytes(row_printer *row, const stream_cell *cell, tpk_bytes bytes)
 {
-    if (bytes.size > 0 && cell->look == LOOK_COLUMNS) {
+    if (cell->look == LOOK_COLUMNS) {
         row_text_bytes(row, (tpk_bytes){bytes.data + 1, bytes.size - 1});
-    } else if (bytes.size > 0 && cell->field->role == TPK_ROLE_TEXT) {
+    } else if (cell->field->role == TPK_ROLE_TEXT) {
         row_text_bytes(row, bytes);
     } else {
         row_bytes(row, bytes);
@@ -232,6 +258,47 @@ static void put_other(const stream_rows *rows, const stream_cell *cell, const vo
     }
 }
 
+TPK_INLINE bool is_left_out(const stream_cell *cell, uint64_t flags, uint64_t value)
+{
+    return (flags & cell->bits) != cell->presence || (cell->is_sized && value == 0);
+}
+
+/* Prints CSV or JSON up to the next cell that is neither plain nor left out, and gives that one.
+ * Keeping the text's end in a register makes this much quicker than a call for each cell. */
+TPK_INLINE const stream_cell *put_plain_cells(const stream_rows *rows, const stream_cell *first,
+                                              const char *record, uint64_t flags)
+{
+    row_printer *row = rows->row;
+    const bool is_json = row->out.is_json;
+    const stream_cell *cell = first, *end = rows->cells + rows->count;
+    char *at =
+        (char *)tpk_buffer_reserve(&row->text, rows->count * (STREAM_LEAD_ROOM + TPK_DIGITS_ROOM));
+    if (at == NULL) {
+        return first;
+    }
+    for (; cell < end; cell++) {
+        const uint64_t value = tpk_load_number(record + cell->offset, cell->size);
+        if (is_left_out(cell, flags, value)) {
+            *at = ',';
+            at += !is_json && cell > rows->cells;
+        } else if (!cell->is_plain) {
+            break;
+        } else if (cell->is_hex) {
+            at = tpk_print_hex((char *)memcpy(at, cell->lead, sizeof cell->lead) + cell->lead_size,
+                               value, 1);
+            *at = '"';
+            at += is_json;
+        } else {
+            at = tpk_print_decimal(
+                (char *)memcpy(at, cell->lead, sizeof cell->lead) + cell->lead_size, value);
+        }
+    }
+    tpk_emit_done(&row->out, at);
+    row->out.follows_value |= cell > first;
+    row->column += cell - first;
+    return cell;
+}
+
 void stream_put_record(stream_rows *rows, const void *record, uint64_t position)
 {
     row_printer *row = rows->row;
@@ -239,13 +306,17 @@ void stream_put_record(stream_rows *rows, const void *record, uint64_t position)
         tpk_load_number((const char *)record + rows->table->flags_offset, rows->table->flags_size);
     row_begin(row, &rows->kind);
     for (const stream_cell *cell = rows->cells, *end = cell + rows->count; cell < end; cell++) {
-        const tpk_field *field = cell->field;
-        if (!cell->is_plain) {
-            put_other(rows, cell, record, position);
-        } else if ((flags & (field->presence | field->absence)) != field->presence) {
+        if (row->notation != ROW_PRETTY &&
+            (cell = put_plain_cells(rows, cell, record, flags)) == end) {
+            break;
+        }
+        const uint64_t value = tpk_load_number((const char *)record + cell->offset, cell->size);
+        if (is_left_out(cell, flags, value)) {
             row_skip(row);
+        } else if (!cell->is_plain) {
+            put_other(rows, cell, record, position);
         } else {
-            (cell->is_hex ? row_hex : row_number)(row, tpk_field_number(field, record));
+            cell->is_hex ? row_hex(row, value) : row_number(row, value);
         }
     }
     row_end(row);

@@ -5,7 +5,7 @@
 #include "dump/row.h"
 #include <tracepack/fields.h>
 
-enum { STREAM_MAX_COLUMNS = 32 };
+enum { STREAM_MAX_COLUMNS = 32, STREAM_LEAD_ROOM = 32 };
 
 /* What a column makes of its field. */
 typedef enum stream_look {
@@ -23,6 +23,14 @@ typedef struct stream_cell {
     stream_look look;
     bool is_hex;
     bool is_plain; /* one number, shown as it is */
+    /* The cell is left out unless the record's flags under `bits` are `presence`, and, if
+     * `is_sized`, the member is not 0. */
+    bool is_sized;
+    uint32_t bits, presence;
+    uint16_t offset, size; /* of the number, or of the length of a list or of bytes */
+    /* What comes before a plain cell's digits in CSV and JSON. */
+    char lead[STREAM_LEAD_ROOM];
+    size_t lead_size;
 } stream_cell;
 
 typedef struct stream_rows {

@@ -162,12 +162,17 @@ TPK_INLINE void store(char *member, size_t size, uint64_t value)
     }
 }
 
-TPK_INLINE void scatter_sized(char *restrict to, const char *restrict from, size_t step,
-                              size_t count, size_t size)
+/* Sets `presence` in the flags of each record whose value is not 0. */
+TPK_INLINE void scatter_sized(char *to, const char *from, size_t step, size_t count, size_t size,
+                              uint32_t *flags, uint32_t presence)
 {
 #pragma GCC unroll 4
     for (size_t i = 0; i < count; i++) {
         memcpy(to + i * step, from + i * size, size);
+        if (presence != 0) {
+            flags[i * step / sizeof *flags] |=
+                presence * (tpk_load_number(from + i * size, size) != 0);
+        }
     }
 }
 
@@ -182,9 +187,11 @@ static void scatter(py_writer *self, const py_column *column, const char *values
     const uint64_t presence = column->field->presence, absence = column->field->absence;
     const bool is_name = column->type == 'n';
     char *record = self->staged;
-    if (!is_name && (presence & ~present) == 0 && size >= 4) {
-        size == 8 ? scatter_sized(record + offset, values, step, count, 8)
-                  : scatter_sized(record + offset, values, step, count, 4);
+    if (!is_name && size >= 4 && absence == 0 && (presence == 0 || flags_size == 4)) {
+        uint32_t *flags = (uint32_t *)(record + flags_offset);
+        const uint32_t missing = (uint32_t)(presence & ~present);
+        size == 8 ? scatter_sized(record + offset, values, step, count, 8, flags, missing)
+                  : scatter_sized(record + offset, values, step, count, 4, flags, missing);
         return;
     }
     const size_t value_size = is_name ? sizeof(int64_t) : size;
