@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "util/affixes.h"
 #include "util/error.h"
 
 tpk_status sim_read_config_file(const char *path, size_t limit, tpk_buffer *bytes, tpk_error *error)
@@ -42,8 +43,7 @@ static void normalize(char *text)
     char *to = text;
     for (const char *from = text; *from != '\0';) {
         size_t i = isprint((unsigned char)*from) ? TPK_COUNT_OF(replacements) : 0;
-        while (i < TPK_COUNT_OF(replacements) &&
-               strncmp(from, replacements[i][0], strlen(replacements[i][0])) != 0) {
+        while (i < TPK_COUNT_OF(replacements) && !tpk_starts_with(from, replacements[i][0])) {
             i++;
         }
         if (i == TPK_COUNT_OF(replacements)) {

@@ -1,7 +1,6 @@
 #include "settings.h"
 
 #include <ctype.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -237,10 +236,7 @@ tpk_status sim_settings_refuse(const struct sim_settings *settings, const char *
                                tpk_error *error, const char *format, ...)
 {
     char citation[SIM_CITATION_SIZE], reason[TPK_MESSAGE_SIZE];
-    va_list arguments;
-    va_start(arguments, format);
-    (void)vsnprintf(reason, sizeof reason, format, arguments);
-    va_end(arguments);
+    TPK_FORMAT_ARGUMENTS(reason, sizeof reason, format);
     const bool is_files = sim_settings_get(settings, name)->origin == SIM_FROM_FILE;
     return tpk_fail(error, is_files ? TPK_ERROR_INPUT : TPK_ERROR_USAGE, "%s %s",
                     sim_settings_cite(settings, name, citation), reason);

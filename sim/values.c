@@ -3,12 +3,11 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <math.h>
-#include <stdarg.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <strings.h>
 
 #include "settings.h"
+#include "util/ranges.h"
 
 /* A number with this unit comes to number * factor, or for a rate to factor / number. */
 struct unit {
@@ -35,10 +34,7 @@ static const struct unit bandwidths[] = {
 
 enum sim_verdict sim_judge(enum sim_verdict verdict, char *reason, const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    (void)vsnprintf(reason, SIM_REASON_SIZE, format, arguments);
-    va_end(arguments);
+    TPK_FORMAT_ARGUMENTS(reason, SIM_REASON_SIZE, format);
     return verdict;
 }
 
@@ -78,23 +74,10 @@ static enum sim_verdict store(const struct sim_option *option, uint64_t value, v
     return SIM_VALUE_EXACT;
 }
 
-/* The place of `text` among words with | between them, or -1. */
-static int place_among(const char *choices, const char *text)
-{
-    for (int place = 0; *choices != '\0'; place++) {
-        const size_t length = strcspn(choices, "|");
-        if (strlen(text) == length && strncasecmp(choices, text, length) == 0) {
-            return place;
-        }
-        choices += length + (choices[length] != '\0');
-    }
-    return -1;
-}
-
 enum sim_verdict sim_parse_choice(const struct sim_option *option, const char *text, void *field,
                                   char *reason)
 {
-    const int place = place_among(option->argument, text);
+    const int place = tpk_place_among(option->argument, text);
     return place >= 0 ? store(option, (uint64_t)place, field)
                       : sim_judge(SIM_VALUE_BAD, reason, "must be %s", option->argument);
 }
@@ -104,7 +87,7 @@ enum sim_verdict sim_parse_flag(const struct sim_option *option, const char *tex
 {
     uint64_t number = 0;
     if (!sim_read_number(text, &number)) {
-        number = (uint64_t)place_among("false|true", text);
+        number = (uint64_t)tpk_place_among("false|true", text);
     }
     return number <= 1 ? store(option, number, field)
                        : sim_judge(SIM_VALUE_BAD, reason, "must be 0 or 1");

@@ -1,5 +1,6 @@
 /* tpk-analyze: the options, and the choice of an analysis. */
 #include "analyze/analyze.h"
+#include "util/array.h"
 #include <inttypes.h>
 
 enum { DEFAULT_TOP = 10, LONG_TEXT = 1 << 16, MAX_TABLES = 10, MAX_LINE_SIZE = 1 << 30 };
@@ -102,12 +103,11 @@ static void settle_reuse(analysis_job *job, const tpk_buffer *ways)
 {
     enum { USUAL_WAYS = 1 | 1 << 1 | 1 << 3 | 1 << 7 | 1 << 15 };
     uint64_t *wanted = &job->options.common.ways;
-    for (size_t i = 0; i < ways->size / sizeof(tpk_id_range); i++) {
-        const tpk_id_range range = ((const tpk_id_range *)ways->data)[i];
-        if (range.first == 0 || range.last > TPK_MAX_WAYS) {
+    TPK_EACH (const tpk_id_range, range, *ways) {
+        if (range->first == 0 || range->last > TPK_MAX_WAYS) {
             cli_usage_error(&job->app, "--ways takes numbers from 1 to %d", TPK_MAX_WAYS);
         }
-        for (uint64_t count = range.first; count <= range.last; count++) {
+        for (uint64_t count = range->first; count <= range->last; count++) {
             *wanted |= UINT64_C(1) << (count - 1);
         }
     }
@@ -151,8 +151,7 @@ static void put_lacks(analysis_job *job)
     tpk_reader_info(job->reader, &info);
     for (size_t i = 0; i < info.lack_count; i++) {
         tpk_put_text(&job->text, i == 0 ? "\nWhat the trace lacks\n  " : "  ");
-        cli_put_styled(&job->text, job->app.colour, CLI_YELLOW, "%s", info.lacks[i].text);
-        tpk_put_byte(&job->text, '\n');
+        cli_put_line(&job->text, job->app.colour, CLI_YELLOW, "%s", info.lacks[i].text);
     }
 }
 
@@ -163,13 +162,6 @@ static tpk_status run(analysis_job *job, const analysis *chosen)
     options->threads = read->threads;
     options->hooks = read->hooks;
     options->temp_dir = read->temp_dir;
-    TPK_TRY(tpk_gem5_version_parse(cli_setting(&job->app, "gem5-version"), &options->gem5_version,
-                                   &job->error));
-    const char *command = cli_setting(&job->app, "map-u");
-    if (command != NULL) {
-        TPK_TRY(tpk_packet_command_parse(command, options->gem5_version, &options->unknown_command,
-                                         &job->error));
-    }
     TPK_TRY(tpk_reader_open(job->app.operands[1], read, &job->reader, &job->error));
     const bool is_for_scripts = job->format == FORMAT_JSON || job->format == FORMAT_CSV;
     TPK_TRY(is_for_scripts ? run_tables(job, chosen->name) : chosen->run(job));

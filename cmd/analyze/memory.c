@@ -21,8 +21,8 @@ static void put_footprint(analysis_job *job, const tpk_memory_report *report)
     for (size_t i = 0; i < TPK_COUNT_OF(parts); i++) {
         cli_table_add(&table, "%s", names[i]);
         cli_table_add(&table, "%s", cli_bytes(parts[i].sectors * TPK_SECTOR_SIZE).text);
-        cli_table_add(&table, "%s", cli_count(parts[i].sectors).text);
-        cli_table_add(&table, "%s", cli_count(parts[i].lines).text);
+        cli_table_add_count(&table, parts[i].sectors);
+        cli_table_add_count(&table, parts[i].lines);
         cli_table_add_bar(&table, share_of(parts[i].sectors, report->touched.sectors), BAR_WIDTH);
     }
     put_section(job, report->has_warps ? "Footprint in global memory" : "Footprint", &table, 0);
@@ -61,7 +61,7 @@ static void put_gpu_instructions(analysis_job *job, const tpk_memory_report *rep
         }
         cli_table_add(&table, "0x%" PRIx64, row->pc);
         cli_table_add(&table, "%s", row->opcode);
-        cli_table_add(&table, "%s", cli_count(row->requests).text);
+        cli_table_add_count(&table, row->requests);
         if (is_shared(row)) {
             cli_table_add(&table, "-");
             cli_table_add(&table, "%.1f", share_of(row->bank_conflicts, row->requests));
@@ -72,7 +72,7 @@ static void put_gpu_instructions(analysis_job *job, const tpk_memory_report *rep
         }
         add_stride(&table, row->lane_stride);
         add_stride(&table, row->step);
-        cli_table_add(&table, "%s", cli_count(tpk_memory_cost(row)).text);
+        cli_table_add_count(&table, tpk_memory_cost(row));
         cli_table_add_bar(&table, share_of(tpk_memory_cost(row), tpk_memory_cost(report->rows)),
                           WASTE_BAR_WIDTH);
         names_kernels ? add_kernel(job, &table, row->kernel_id, row->kernel_name)
@@ -119,7 +119,7 @@ static void put_cpu(analysis_job *job, const tpk_memory_report *report)
         cli_table_add(&table, "%s", row->opcode);
         const uint64_t counts[] = {row->requests, row->l1_misses, row->l2_misses, row->splits};
         for (size_t i = 0; i < TPK_COUNT_OF(counts); i++) {
-            cli_table_add(&table, "%s", cli_count(counts[i]).text);
+            cli_table_add_count(&table, counts[i]);
         }
         add_stride(&table, row->step);
         add_share(&table, share_of(tpk_memory_cost(row), tpk_memory_cost(total)));

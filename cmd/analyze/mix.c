@@ -1,5 +1,6 @@
 /* Prints the instruction mix. */
 #include "analyze/pretty.h"
+#include "util/array.h"
 #include <inttypes.h>
 #include <stdlib.h>
 
@@ -20,7 +21,7 @@ static void put_rows(analysis_job *job, const tpk_mix_report *report, const tpk_
     for (size_t i = 0; i < shown; i++) {
         cli_table_add(&table, "%s", rows[i].name);
         cli_table_add(&table, "%s", by_class ? "" : rows[i].class_name);
-        cli_table_add(&table, "%s", cli_count(rows[i].count).text);
+        cli_table_add_count(&table, rows[i].count);
         has_lanes(report) ? cli_table_add(&table, "%.1f", share_of(rows[i].lanes, rows[i].count))
                           : cli_table_add_headings(&table, "");
         add_share(&table, share_of(rows[i].count, mix->count));
@@ -45,7 +46,7 @@ static void put_lanes(analysis_job *job, const tpk_mix *mix)
             firsts[i] + 1 == firsts[i + 1]
                 ? cli_table_add(&table, "%u", firsts[i])
                 : cli_table_add(&table, "%u-%u", firsts[i], firsts[i + 1] - 1);
-            cli_table_add(&table, "%s", cli_count(count).text);
+            cli_table_add_count(&table, count);
             add_share(&table, share_of(count, mix->count));
         }
     }
@@ -82,7 +83,7 @@ static int compare_kernels(const void *left_item, const void *right_item)
     if (left->count != right->count) {
         return left->count > right->count ? -1 : 1;
     }
-    return (left->kernel_id > right->kernel_id) - (left->kernel_id < right->kernel_id);
+    return TPK_COMPARE(left->kernel_id, right->kernel_id);
 }
 
 static size_t keep_longest(ranking *self)
@@ -113,7 +114,7 @@ static void put_kernels(analysis_job *job, const tpk_mix_report *report, ranking
     for (size_t i = 0; i < shown; i++) {
         const tpk_mix *mix = (const tpk_mix *)longest->mixes.data + i;
         add_kernel(job, &table, mix->kernel_id, mix->kernel_name);
-        cli_table_add(&table, "%s", cli_count(mix->count).text);
+        cli_table_add_count(&table, mix->count);
         cli_table_add(&table, "%.1f", share_of(mix->lanes, mix->count));
         cli_table_add(&table, "%.1f%%", 100 * share_of(mix->divergent, mix->count));
         add_share(&table, share_of(mix->count, report->total.count));
@@ -121,9 +122,8 @@ static void put_kernels(analysis_job *job, const tpk_mix_report *report, ranking
     put_section(job, "Kernels, longest first", &table, longest->launches - shown);
     for (size_t i = 0; i < report->kernel_count; i++) {
         tpk_put_byte(&job->text, '\n');
-        cli_put_styled(&job->text, job->app.colour, CLI_BOLD, "Kernel %" PRIu64 ": %s",
-                       report->kernels[i].kernel_id, report->kernels[i].kernel_name);
-        tpk_put_byte(&job->text, '\n');
+        cli_put_line(&job->text, job->app.colour, CLI_BOLD, "Kernel %" PRIu64 ": %s",
+                     report->kernels[i].kernel_id, report->kernels[i].kernel_name);
         put_mix(job, report, &report->kernels[i]);
     }
 }

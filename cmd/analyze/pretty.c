@@ -37,13 +37,11 @@ void add_kernel(const analysis_job *job, cli_table *table, uint64_t id, const ch
 void put_section(analysis_job *job, const char *title, cli_table *table, size_t left_out)
 {
     tpk_put_byte(&job->text, '\n');
-    cli_put_styled(&job->text, job->app.colour, CLI_CYAN, "%s", title);
-    tpk_put_byte(&job->text, '\n');
+    cli_put_line(&job->text, job->app.colour, CLI_CYAN, "%s", title);
     cli_put_table(&job->text, job->app.colour, table, 2);
     if (left_out > 0) {
-        cli_put_styled(&job->text, job->app.colour, CLI_FAINT, "  and %s more (--all shows them)",
-                       cli_count(left_out).text);
-        tpk_put_byte(&job->text, '\n');
+        cli_put_line(&job->text, job->app.colour, CLI_FAINT, "  and %s more (--all shows them)",
+                     cli_count(left_out).text);
     }
     print_if_long(job);
 }

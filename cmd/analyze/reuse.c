@@ -17,18 +17,18 @@ static void put_distances(analysis_job *job, const tpk_reuse_report *report)
             capacity <= 2 ? cli_table_add(&distances, "%" PRIu64, capacity - 1)
                           : cli_table_add(&distances, "%s-%s", cli_count(capacity / 2).text,
                                           cli_count(capacity - 1).text);
-            cli_table_add(&distances, "%s", cli_count(hits).text);
+            cli_table_add_count(&distances, hits);
             add_share(&distances, share_of(hits, report->accesses));
         }
         if (hits > 0 || capacity == 1 || job->top == UINT64_MAX) {
-            cli_table_add(&curve, "%s", cli_count(capacity).text);
+            cli_table_add_count(&curve, capacity);
             cli_table_add(&curve, "%s", cli_bytes(capacity * report->line_size).text);
-            cli_table_add(&curve, "%s", cli_count(misses).text);
+            cli_table_add_count(&curve, misses);
             add_share(&curve, share_of(misses, report->accesses));
         }
     }
     cli_table_add(&distances, "first use");
-    cli_table_add(&distances, "%s", cli_count(report->lines).text);
+    cli_table_add_count(&distances, report->lines);
     add_share(&distances, share_of(report->lines, report->accesses));
     put_section(job, "Reuse distance, in distinct lines", &distances, 0);
     put_section(job, "Misses of a fully associative LRU cache", &curve, 0);
@@ -108,13 +108,13 @@ static void put_working_set(analysis_job *job, const tpk_reuse_report *report)
     cli_table_add_headings(&table, "from access|so far|lines|size|");
     for (size_t row = 0, i = 0; row < rows; row++) {
         uint64_t lines = 0;
-        cli_table_add(&table, "%s", cli_count(report->windows[i].first).text);
+        cli_table_add_count(&table, report->windows[i].first);
         for (; i < (row + 1) * report->window_count / rows; i++) {
             lines = report->windows[i].lines > lines ? report->windows[i].lines : lines;
         }
         cli_table_add(&table, "%s",
                       cli_bytes(report->windows[i - 1].footprint * report->line_size).text);
-        cli_table_add(&table, "%s", cli_count(lines).text);
+        cli_table_add_count(&table, lines);
         cli_table_add(&table, "%s", cli_bytes(lines * report->line_size).text);
         cli_table_add_bar(&table, share_of(lines, most), BAR_WIDTH);
     }
@@ -126,10 +126,9 @@ static void put_working_set(analysis_job *job, const tpk_reuse_report *report)
 
 static void put_stream(analysis_job *job, const tpk_reuse_report *report, const char *noun)
 {
-    cli_put_styled(&job->text, job->app.colour, CLI_BOLD, "%s %s to %s lines of %" PRIu64 " B",
-                   cli_count(report->accesses).text, noun, cli_count(report->lines).text,
-                   report->line_size);
-    tpk_put_byte(&job->text, '\n');
+    cli_put_line(&job->text, job->app.colour, CLI_BOLD, "%s %s to %s lines of %" PRIu64 " B",
+                 cli_count(report->accesses).text, noun, cli_count(report->lines).text,
+                 report->line_size);
     put_distances(job, report);
     if (report->cache_count > 0) {
         put_caches(job, report);

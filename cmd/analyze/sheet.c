@@ -50,8 +50,7 @@ static tpk_status begin_table(void *context, const char *name, const char *colum
             tpk_emit_close(&out->emitter, ']');
         }
         tpk_emit_break(&out->emitter);
-        tpk_emit_key(&out->emitter, name);
-        tpk_emit_open(&out->emitter, '[');
+        tpk_emit_open_as(&out->emitter, name, '[');
         out->in_array = true;
     }
     return TPK_OK;

@@ -7,7 +7,7 @@ enum { DISTANCE_BINS = 129, FINE_BITS = 20, SHOWN_NEIGHBOURS = 7 };
 static void add_range(cli_table *table, const char *name, tpk_address_range range)
 {
     cli_table_add(table, "%s", name);
-    cli_table_add(table, "%s", cli_count(range.accesses).text);
+    cli_table_add_count(table, range.accesses);
     const uint64_t values[] = {range.least, range.greatest, range.greatest - range.least};
     for (size_t i = 0; i < TPK_COUNT_OF(values); i++) {
         range.accesses > 0 ? cli_table_add(table, "0x%" PRIx64, values[i])
@@ -71,7 +71,7 @@ static void put_threads(analysis_job *job, const tpk_threads_report *report)
     const size_t shown = rows_shown(job, report->thread_count);
     for (size_t i = 0; i < shown; i++) {
         cli_table_add(&table, "%" PRIu64, report->threads[i].id);
-        cli_table_add(&table, "%s", cli_count(report->threads[i].accesses).text);
+        cli_table_add_count(&table, report->threads[i].accesses);
         add_next(&table, report, i, by_address);
         add_neighbours(job, &table, report, i);
     }
@@ -132,10 +132,10 @@ static void put_transactions(analysis_job *job, const tpk_threads_report *report
     cli_table_add_headings(&table, "sectors|");
     for (size_t i = 0; i < TPK_COUNT_OF(sides); i++) {
         cli_table_add(&table, "%s", i == 0 ? "before" : "after");
-        cli_table_add(&table, "%s", cli_count(sides[i]->warps).text);
-        cli_table_add(&table, "%s", cli_count(sides[i]->requests).text);
-        cli_table_add(&table, "%s", cli_count(sides[i]->lines).text);
-        cli_table_add(&table, "%s", cli_count(sides[i]->sectors).text);
+        cli_table_add_count(&table, sides[i]->warps);
+        cli_table_add_count(&table, sides[i]->requests);
+        cli_table_add_count(&table, sides[i]->lines);
+        cli_table_add_count(&table, sides[i]->sectors);
         cli_table_add_bar(&table, share_of(sides[i]->sectors, most), BAR_WIDTH);
     }
     cli_table_add(&table, "change");

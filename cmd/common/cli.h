@@ -36,10 +36,9 @@ typedef struct cli_command {
     const char *operands[CLI_MAX_OPERANDS]; /* their names; all are required, the input last */
     bool many_inputs;                       /* the last operand may be repeated */
     bool input_is_optional;                 /* the command looks at operand_count itself */
-    const char *surplus_advice;             /* for one operand too many; or NULL */
     const cli_option *options;              /* ends with a zeroed row */
     /* Optional. Is offered, in order, each word that starts with '-' and is none of the options,
-     * such as "-config" or "--l2cache". Returns how many words it took, or 0 to refuse. `words`
+     * such as "-config" or "--l2cache". Returns how many words it took. `words`
      * ends with NULL. */
     int (*take_other)(cli *app, void *context, char **words);
     void *context;
@@ -87,9 +86,6 @@ void cli_show_progress(cli *app, const char *format, ...) TPK_PRINTF(2, 3);
 /* Turns progress off for good, for a command that streams its output to the same terminal. Call it
  * before opening the input. */
 void cli_disable_progress(cli *app);
-
-/* The value of a format's option, such as "gem5-version"; or NULL. */
-const char *cli_setting(const cli *app, const char *name);
 
 /* Whether the user has chosen a part of the trace. */
 bool cli_has_selection(const cli *app);

@@ -4,7 +4,6 @@
 #include "util/layout.h"
 #include "util/text.h"
 #include <fcntl.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <time.h>
@@ -83,10 +82,7 @@ bool cli_progress_is_due(const cli *app)
 void cli_show_progress(cli *app, const char *format, ...)
 {
     char line[PROGRESS_WIDTH];
-    va_list arguments;
-    va_start(arguments, format);
-    (void)vsnprintf(line, sizeof line, format, arguments);
-    va_end(arguments);
+    TPK_FORMAT_ARGUMENTS(line, sizeof line, format);
     tpk_make_printable(line, strlen(line));
     (void)fprintf(stderr, ERASE_LINE "%s: %s", app->command->name, line);
     app->progress_due = cli_elapsed(app) + PROGRESS_INTERVAL;
@@ -146,20 +142,14 @@ static void print_notice(void *context, const char *message)
 void cli_notice(cli *app, const char *format, ...)
 {
     char message[TPK_MESSAGE_SIZE];
-    va_list arguments;
-    va_start(arguments, format);
-    (void)vsnprintf(message, sizeof message, format, arguments);
-    va_end(arguments);
+    TPK_FORMAT_ARGUMENTS(message, sizeof message, format);
     print_notice(app, message);
 }
 
 void cli_usage_error(const cli *app, const char *format, ...)
 {
     char message[TPK_MESSAGE_SIZE];
-    va_list arguments;
-    va_start(arguments, format);
-    (void)vsnprintf(message, sizeof message, format, arguments);
-    va_end(arguments);
+    TPK_FORMAT_ARGUMENTS(message, sizeof message, format);
     const char *name = app->command->name;
     print_message(name, message);
     (void)fprintf(stderr, "Usage: %s %s\nSee '%s --help'.\n", name, app->command->usage, name);

@@ -1,7 +1,7 @@
 /* The command line, and the options that all commands take. */
 #include "common/console.h"
 
-#include "util/text.h"
+#include "util/layout.h"
 #include <ctype.h>
 #include <getopt.h>
 #include <sched.h>
@@ -9,7 +9,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-enum { MAX_OPTIONS = 128, MAX_THREADS = 256, HELP_COLUMN = 26, FIRST_LONG_CODE = 256 };
+enum { MAX_OPTIONS = 128, MAX_THREADS = 256, FIRST_LONG_CODE = 256 };
 enum { MEMORY_PER_THREAD = 64 << 20 };
 enum { COLOUR_AUTO, COLOUR_ALWAYS, COLOUR_NEVER };
 
@@ -78,16 +78,6 @@ static const char *parse_setting(const cli_option *option, const char *value)
     return NULL;
 }
 
-const char *cli_setting(const cli *app, const char *name)
-{
-    for (size_t i = 0; i < app->read.setting_count; i++) {
-        if (strcmp(app->settings[i].key, name) == 0) {
-            return app->settings[i].value;
-        }
-    }
-    return NULL;
-}
-
 bool cli_has_selection(const cli *app)
 {
     return !tpk_selects_everything(&app->read.selection);
@@ -102,29 +92,6 @@ static unsigned available_cores(void)
     return count < 1 ? 1 : count < MAX_THREADS ? (unsigned)count : MAX_THREADS;
 }
 
-static void put_option_help(tpk_buffer *text, const cli_option *option)
-{
-    size_t line_start = text->size;
-    if (option->letter != 0) {
-        tpk_put_format(text, "  -%c, --%s", option->letter, option->name);
-    } else {
-        tpk_put_format(text, "      --%s", option->name);
-    }
-    if (option->argument != NULL) {
-        tpk_put_format(text, " %s", option->argument);
-    }
-    if (text->size - line_start + 2 > HELP_COLUMN) {
-        tpk_put_byte(text, '\n');
-        line_start = text->size;
-    }
-    for (const char *line = option->help; *line != '\0'; line_start = text->size) {
-        const size_t size = strcspn(line, "\n");
-        tpk_put_spaces(text, HELP_COLUMN - (text->size - line_start));
-        tpk_put_format(text, "%.*s\n", (int)size, line);
-        line += size + (line[size] == '\n');
-    }
-}
-
 static void put_help(tpk_buffer *text, const cli_command *command, const option_group *groups)
 {
     tpk_put_format(text, "Usage: %s %s\n\n%s", command->name, command->usage, command->about);
@@ -132,7 +99,8 @@ static void put_help(tpk_buffer *text, const cli_command *command, const option_
         tpk_put_format(text, "\n%s:\n", group->title);
         for (const cli_option *option = group->options; option->name != NULL; option++) {
             if (option->help != NULL) {
-                put_option_help(text, option);
+                cli_put_option_help(text, option->letter, option->name, option->argument,
+                                    option->help);
             }
         }
     }
@@ -203,9 +171,7 @@ static void add_operand(cli *app, const char *word)
     const size_t count = app->operand_count;
     if (!app->command->many_inputs &&
         (count == CLI_MAX_OPERANDS || app->command->operands[count] == NULL)) {
-        cli_usage_error(app, "'%s' is one argument too many: %s", word,
-                        app->command->surplus_advice != NULL ? app->command->surplus_advice
-                                                             : "one input is read at a time");
+        cli_usage_error(app, "'%s' is one argument too many: one input is read at a time", word);
     }
     app->operands[app->operand_count++] = word;
 }
@@ -236,11 +202,7 @@ static void parse_words(cli *app, const option_group *groups, int argc, char **a
     while (optind < argc) {
         const char *word = argv[optind];
         if (command->take_other != NULL && is_foreign(&table, word)) {
-            const int taken = command->take_other(app, command->context, argv + optind);
-            if (taken == 0) {
-                cli_usage_error(app, "unknown option '%s'", word);
-            }
-            optind += taken;
+            optind += command->take_other(app, command->context, argv + optind);
             continue;
         }
         const int code = getopt_long(argc, argv, table.letters, table.long_options, NULL);

@@ -1,6 +1,7 @@
 /* Where outputs and temporary files may go. */
 #include "common/cli.h"
 
+#include "util/affixes.h"
 #include "util/text.h"
 #include <dirent.h>
 #include <fcntl.h>
@@ -32,17 +33,11 @@ static bool is_same_file(const char *path, const struct stat *other)
            about.st_ino == other->st_ino;
 }
 
-static const char *name_of(const char *path)
-{
-    const char *slash = strrchr(path, '/');
-    return slash != NULL ? slash + 1 : path;
-}
-
 /* A list or a kernel, going by Accel-Sim's names. */
 static bool is_trace_name(const char *name)
 {
     if (strstr(name, ".tpk") != NULL) {
-        return strncmp(name, "kernel-", strlen("kernel-")) == 0;
+        return tpk_starts_with(name, "kernel-");
     }
     return strstr(name, "kernelslist") != NULL || strstr(name, ".trace") != NULL;
 }
@@ -93,7 +88,7 @@ static bool belongs_to_input(const char *name, const char *input, bool input_is_
                (strstr(name, ".tpk") != NULL ? strstr(list, name) : strstr(list, ".trace")) != NULL;
     }
     return names_grouped_file(list) ||
-           (is_trace_name(name_of(input)) && names_grouped_file(name_of(input)));
+           (is_trace_name(tpk_base_name(input)) && names_grouped_file(tpk_base_name(input)));
 }
 
 static bool harms_input(const char *input, const char *output)
@@ -119,7 +114,7 @@ static bool harms_input(const char *input, const char *output)
     struct stat home;
     return stat(from_folder ? input : input_parent.text, &home) == 0 &&
            is_same_file(to_folder ? output : output_parent.text, &home) &&
-           belongs_to_input(to_folder ? NULL : name_of(output), input, from_folder);
+           belongs_to_input(to_folder ? NULL : tpk_base_name(output), input, from_folder);
 }
 
 tpk_status cli_check_output(const char *input, const char *output, tpk_error *error)

@@ -4,14 +4,6 @@
 #include <ctype.h>
 #include <math.h>
 #include <stdlib.h>
-#include <strings.h>
-
-static const char *append(const cli_option *option, const void *item, size_t size)
-{
-    tpk_buffer *list = option->target;
-    tpk_put_bytes(list, item, size);
-    return list->failed ? "a list that fits in memory" : NULL;
-}
 
 const char *cli_flag(const cli_option *option, const char *value)
 {
@@ -24,11 +16,6 @@ const char *cli_text(const cli_option *option, const char *value)
 {
     *(const char **)option->target = value;
     return *value != '\0' ? NULL : "a value";
-}
-
-const char *cli_texts(const cli_option *option, const char *value)
-{
-    return *value != '\0' ? append(option, &value, sizeof value) : "a value";
 }
 
 const char *cli_number(const cli_option *option, const char *value)
@@ -94,16 +81,8 @@ const char *cli_size(const cli_option *option, const char *value)
 
 const char *cli_choice(const cli_option *option, const char *value)
 {
-    int place = 0;
-    for (const char *choice = option->argument; *choice != '\0'; place++) {
-        const size_t size = strcspn(choice, "|");
-        if (size == strlen(value) && strncasecmp(choice, value, size) == 0) {
-            *(int *)option->target = place;
-            return NULL;
-        }
-        choice += size + (choice[size] == '|');
-    }
-    return option->argument;
+    *(int *)option->target = tpk_place_among(option->argument, value);
+    return *(int *)option->target >= 0 ? NULL : option->argument;
 }
 
 const char *cli_ids(const cli_option *option, const char *value)
@@ -135,5 +114,7 @@ const char *cli_block(const cli_option *option, const char *value)
         return expected;
     }
     const tpk_dim3 id = {(uint32_t)parts[0], (uint32_t)parts[1], (uint32_t)parts[2]};
-    return append(option, &id, sizeof id);
+    tpk_buffer *list = option->target;
+    tpk_put_bytes(list, &id, sizeof id);
+    return list->failed ? "a list that fits in memory" : NULL;
 }

@@ -21,7 +21,6 @@ struct cli_option {
 /* Each is named for what it reads, and says what its target is. */
 cli_parser cli_flag;     /* bool */
 cli_parser cli_text;     /* const char * */
-cli_parser cli_texts;    /* tpk_buffer of const char *, one more each time */
 cli_parser cli_number;   /* uint64_t */
 cli_parser cli_positive; /* uint64_t, not 0 */
 cli_parser cli_amount;   /* uint64_t, from "1500", "1.5k", "50M" or "1e9" */

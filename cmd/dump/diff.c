@@ -143,9 +143,8 @@ static void put_side(tpk_buffer *text, side *self, const char *mark, uint64_t po
     record_printer *printer = &self->printer;
     const bool is_pretty = printer->row.notation == ROW_PRETTY;
     if (is_pretty) {
-        cli_put_styled(text, printer->row.colour, CLI_BOLD, "%s %s%s", mark, self->name,
-                       self->record.type == 0 ? " ends here" : "");
-        tpk_put_byte(text, '\n');
+        cli_put_line(text, printer->row.colour, CLI_BOLD, "%s %s%s", mark, self->name,
+                     self->record.type == 0 ? " ends here" : "");
     }
     printer->row.text.size = 0;
     if (self->record.type > TPK_RECORD_STREAM && is_pretty) {

@@ -1,7 +1,7 @@
 #include "dump/origins.h"
 
+#include "util/array.h"
 #include <inttypes.h>
-#include <stdlib.h>
 
 enum { MOST_SHOWN = 32 };
 
@@ -89,7 +89,7 @@ static int busier_first(const void *left, const void *right)
     const origin_row *a = left;
     const origin_row *b = right;
     return a->records != b->records ? (a->records < b->records ? 1 : -1)
-                                    : (a->id > b->id) - (a->id < b->id);
+                                    : TPK_COMPARE(a->id, b->id);
 }
 
 static const char *name_of(const stream_origins *self, uint64_t id)
@@ -108,9 +108,9 @@ static void put_table(row_printer *row, const stream_origins *self, const origin
     for (size_t i = 0; i < count && i < MOST_SHOWN; i++) {
         const char *name = name_of(self, rows[i].id);
         cli_table_add(&table, "%" PRIu64, rows[i].id);
-        cli_table_add(&table, "%s", cli_count(rows[i].records).text);
-        cli_table_add(&table, "%s", cli_count(rows[i].reads).text);
-        cli_table_add(&table, "%s", cli_count(rows[i].writes).text);
+        cli_table_add_count(&table, rows[i].records);
+        cli_table_add_count(&table, rows[i].reads);
+        cli_table_add_count(&table, rows[i].writes);
         cli_table_add(&table, "%s", name != NULL ? name : "");
     }
     tpk_put_byte(&row->text, '\n');
@@ -136,21 +136,15 @@ static void put_pretty_span(tpk_buffer *text, const stream_origins *self)
     tpk_put_byte(text, '\n');
 }
 
-static void put_member(tpk_emitter *out, const char *name, uint64_t value)
-{
-    tpk_emit_key(out, name);
-    tpk_emit_number(out, value);
-}
-
 static void put_json(tpk_emitter *out, const stream_origins *self, const origin_row *rows,
                      size_t count)
 {
     if (self->instructions > 0) {
-        put_member(out, "instructions", self->instructions);
+        tpk_emit_number_as(out, "instructions", self->instructions);
     }
     if (self->span.first <= self->span.last) {
-        put_member(out, "first_tick", self->span.first);
-        put_member(out, "last_tick", self->span.last);
+        tpk_emit_number_as(out, "first_tick", self->span.first);
+        tpk_emit_number_as(out, "last_tick", self->span.last);
         tpk_emit_key(out, "seconds"); /* null, if the times are cycles */
         tpk_emit_double(out, (double)(self->span.last - self->span.first) /
                                  (double)self->tick_frequency);
@@ -158,18 +152,16 @@ static void put_json(tpk_emitter *out, const stream_origins *self, const origin_
     if (count == 0) {
         return;
     }
-    tpk_emit_key(out, self->origin->role == TPK_ROLE_THREAD ? "threads" : "requestors");
-    tpk_emit_open(out, '[');
+    tpk_emit_open_as(out, self->origin->role == TPK_ROLE_THREAD ? "threads" : "requestors", '[');
     for (size_t i = 0; i < count; i++) {
         tpk_emit_open(out, '{');
-        put_member(out, "id", rows[i].id);
+        tpk_emit_number_as(out, "id", rows[i].id);
         if (name_of(self, rows[i].id) != NULL) {
-            tpk_emit_key(out, "name");
-            tpk_emit_text(out, name_of(self, rows[i].id));
+            tpk_emit_text_as(out, "name", name_of(self, rows[i].id));
         }
-        put_member(out, "records", rows[i].records);
-        put_member(out, "reads", rows[i].reads);
-        put_member(out, "writes", rows[i].writes);
+        tpk_emit_number_as(out, "records", rows[i].records);
+        tpk_emit_number_as(out, "reads", rows[i].reads);
+        tpk_emit_number_as(out, "writes", rows[i].writes);
         tpk_emit_close(out, '}');
     }
     tpk_emit_close(out, ']');
@@ -179,9 +171,7 @@ void origins_put(row_printer *row, stream_origins *origins)
 {
     origin_row *rows = (origin_row *)origins->rows.data;
     const size_t count = origins->rows.size / sizeof *rows;
-    if (count > 0) {
-        qsort(rows, count, sizeof *rows, busier_first);
-    }
+    tpk_sort(origins->rows, sizeof *rows, busier_first);
     if (origins->kind == NULL || row->notation == ROW_CSV) {
         return;
     }

@@ -283,8 +283,7 @@ void row_dim3(row_printer *row, tpk_dim3 value)
 
 void row_properties(row_printer *row, const tpk_property *properties, size_t count)
 {
-    tpk_emit_key(&row->out, "properties");
-    tpk_emit_open(&row->out, '{');
+    tpk_emit_open_as(&row->out, "properties", '{');
     for (size_t i = 0; i < count; i++) {
         const tpk_property *property = &properties[i];
         if (property->value != NULL && row->notation == ROW_JSON) {

@@ -74,7 +74,7 @@ static tpk_status close_kernel(summary *self, tpk_error *error)
         add_dim3(&self->table, self->kernel.grid);
         add_dim3(&self->table, self->kernel.block);
         for (size_t i = 0; i < TPK_COUNT_OF(counts) - 1; i++) {
-            cli_table_add(&self->table, "%s", cli_count(counts[i]).text);
+            cli_table_add_count(&self->table, counts[i]);
         }
         const tpk_bytes function = tpk_function_name(name);
         cli_table_add(&self->table, "%.*s", (int)function.size, (const char *)function.data);
@@ -137,8 +137,8 @@ static void put_parts_table(row_printer *out, const tpk_input_info *info)
     for (size_t i = 0; i < info->part_count && parts[i].stored_bytes > 0; i++) {
         const double share = (double)parts[i].stored_bytes / (double)total;
         cli_table_add(&table, "%s", parts[i].name);
-        cli_table_add(&table, "%s", cli_count(parts[i].stored_bytes).text);
-        cli_table_add(&table, "%s", cli_count(parts[i].raw_bytes).text);
+        cli_table_add_count(&table, parts[i].stored_bytes);
+        cli_table_add_count(&table, parts[i].raw_bytes);
         cli_table_add(&table, "%.1f%%", 100 * share);
         cli_table_add_bar(&table, share, BAR_WIDTH);
     }
@@ -182,10 +182,8 @@ static void end_json(summary *self, const tpk_input_info *info)
     origins_put(out, &self->origins);
     tpk_emit_key(&out->out, "format");
     tpk_emit_word(&out->out, info->format);
-    tpk_emit_key(&out->out, "bytes");
-    tpk_emit_number(&out->out, stored_size(info));
-    tpk_emit_key(&out->out, "parts");
-    tpk_emit_open(&out->out, '[');
+    tpk_emit_number_as(&out->out, "bytes", stored_size(info));
+    tpk_emit_open_as(&out->out, "parts", '[');
     for (size_t i = 0; i < info->part_count; i++) {
         row_begin(out, &part_kind);
         row_text(out, info->parts[i].name);
@@ -202,8 +200,7 @@ static tpk_status put_summary(dump_job *job, summary *self, tpk_error *error)
     row_printer *out = &self->out;
     if (out->notation == ROW_JSON) {
         row_begin(out, totals_kind(&self->totals));
-        tpk_emit_key(&out->out, "kernel_list");
-        tpk_emit_open(&out->out, '[');
+        tpk_emit_open_as(&out->out, "kernel_list", '[');
     } else if (out->notation == ROW_CSV) {
         row_put_names(out, &kernel_kind);
     }

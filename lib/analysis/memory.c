@@ -3,6 +3,7 @@
 #include "analysis/strides.h"
 #include "threads/op_classes.h"
 #include "util/arena.h"
+#include "util/array.h"
 #include "util/bits.h"
 #include "util/hash.h"
 #include "util/names.h"
@@ -324,7 +325,7 @@ static int compare_sites(const void *left_item, const void *right_item)
     if (rows[0]->sectors != rows[1]->sectors) {
         return rows[0]->sectors > rows[1]->sectors ? -1 : 1;
     }
-    return (rows[0] > rows[1]) - (rows[0] < rows[1]);
+    return TPK_COMPARE(rows[0], rows[1]);
 }
 
 static tpk_status rank_sites(memory_state *state, tpk_error *error)
@@ -381,9 +382,9 @@ static tpk_status finish(memory_state *state, tpk_error *error)
 
 static void release(memory_state *state)
 {
-    for (size_t number = state->sites.size / sizeof(site); number > 0; number--) {
-        tpk_map_free(&site_at(state, number)->lane_strides.counts);
-        tpk_map_free(&site_at(state, number)->steps.counts);
+    TPK_EACH (site, place, state->sites) {
+        tpk_map_free(&place->lane_strides.counts);
+        tpk_map_free(&place->steps.counts);
     }
     tpk_op_classes_free(&state->classes);
     tpk_buffer_free(&state->sites);

@@ -2,9 +2,11 @@
 #include "analysis/walk.h"
 #include "threads/op_classes.h"
 #include "util/arena.h"
+#include "util/array.h"
 #include "util/bits.h"
 #include "util/hash.h"
 #include "util/names.h"
+#include "util/properties.h"
 #include <stdio.h>
 #include <stdlib.h>
 #include <tracepack/fields.h>
@@ -278,8 +280,7 @@ static tpk_status end_kernel(mix_state *state, tpk_error *error)
     if (state->kernel.kernel_name == NULL) {
         return TPK_OK;
     }
-    for (size_t number = 1; number <= state->tallies.size / sizeof(tally); number++) {
-        tally *sum = tally_at(state, number);
+    TPK_EACH (tally, sum, state->tallies) {
         const tpk_mix_row row = {sum->row.name, sum->row.class_name, sum->kernel_count,
                                  sum->kernel_lanes};
         if (row.count > 0) {
@@ -329,10 +330,9 @@ static tpk_status visit(tpk_walk *walk, const tpk_record *records, size_t count,
         const uint64_t left = state->block_threads - (uint64_t)records->warp->id * TPK_WARP_SIZE;
         state->warp_threads = left > 0 && left < TPK_WARP_SIZE ? (unsigned)left : TPK_WARP_SIZE;
     } else if (records->type == TPK_RECORD_STREAM) {
-        for (size_t i = 0; i < records->stream->property_count; i++) {
-            state->has_instructions |=
-                strcmp(records->stream->properties[i].key, TPK_HAS_INSTRUCTIONS) == 0;
-        }
+        const tpk_stream *stream = records->stream;
+        state->has_instructions =
+            tpk_setting(stream->properties, stream->property_count, TPK_HAS_INSTRUCTIONS) != NULL;
     } else if (records->type == TPK_RECORD_EVENT) {
         for (size_t i = 0; i < count && fits; i++) {
             fits = count_event(state, &records->event[i]);
@@ -354,8 +354,8 @@ static tpk_status finish(mix_state *state, tpk_error *error)
         return tpk_fail(error, TPK_ERROR_INPUT, "nothing to analyse: the trace has no %s",
                         tpk_record_name(state->walk.holds));
     }
-    for (size_t number = 1; number <= state->tallies.size / sizeof(tally); number++) {
-        tpk_put_bytes(&state->rows, &tally_at(state, number)->row, sizeof(tpk_mix_row));
+    TPK_EACH (tally, sum, state->tallies) {
+        tpk_put_bytes(&state->rows, &sum->row, sizeof sum->row);
     }
     report->counted = state->walk.holds;
     report->unit = report->counted == TPK_RECORD_GPU_INST ? "warp instructions"

@@ -1,3 +1,4 @@
+#include "util/affixes.h"
 #include "util/error.h"
 #include <stdlib.h>
 #include <string.h>
@@ -67,7 +68,7 @@ tpk_operations tpk_count_operations(const tpk_gpu_op *op)
         return (tpk_operations){TPK_PRECISION_TENSOR, matrix_operations(opcode)};
     }
     for (size_t i = 0; i < TPK_COUNT_OF(arithmetic); i++) {
-        if (strncmp(opcode, arithmetic[i].prefix, strlen(arithmetic[i].prefix)) == 0) {
+        if (tpk_starts_with(opcode, arithmetic[i].prefix)) {
             return arithmetic[i].operations;
         }
     }

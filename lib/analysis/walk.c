@@ -64,6 +64,9 @@ tpk_status tpk_walk_trace(tpk_walk *walk, tpk_reader *reader, const tpk_analysis
     walk->options = options != NULL ? *options : (tpk_analysis_options){0};
     tpk_input_info info;
     tpk_reader_info(reader, &info);
+    if (walk->options.gem5_version == TPK_GEM5_DEFAULT) {
+        walk->options.gem5_version = info.gem5_version;
+    }
     walk->with_fetches |= info.only == TPK_ONLY_INSTRUCTIONS;
     const tpk_access_options listed = {.only = info.only,
                                        .gem5_version = walk->options.gem5_version,

@@ -3,7 +3,6 @@
 
 #include <lz4.h>
 #include <lz4hc.h>
-#include <stdlib.h>
 #include <zstd.h>
 
 enum {

@@ -6,7 +6,7 @@
 
 #include "io/input.h"
 #include "records/lacks.h"
-#include <string.h>
+#include "util/properties.h"
 #include <tracepack/formats.h>
 #include <tracepack/output.h>
 #include <tracepack/reader.h>
@@ -88,17 +88,6 @@ typedef struct tpk_format {
     tpk_status (*attach_sink)(tpk_output *output, const tpk_write_options *options, tpk_sink **sink,
                               tpk_error *error);
 } tpk_format;
-
-/* The last value given for a setting, or NULL. */
-static inline const char *tpk_setting(const tpk_property *settings, size_t count, const char *key)
-{
-    while (count-- > 0) {
-        if (strcmp(settings[count].key, key) == 0) {
-            return settings[count].value;
-        }
-    }
-    return NULL;
-}
 
 extern const tpk_format tpk_format_packed;
 extern const tpk_format tpk_format_accelsim;

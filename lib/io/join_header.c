@@ -1,5 +1,6 @@
 #include "io/join_header.h"
 
+#include "util/affixes.h"
 #include "util/error.h"
 #include "util/hash.h"
 #include <inttypes.h>
@@ -22,8 +23,7 @@ static const char *keep(tpk_joined_header *header, const char *text)
 
 static bool names_requestor(const tpk_property *property, uint64_t *id)
 {
-    const bool named =
-        property->value != NULL && strncmp(property->key, REQUESTOR, strlen(REQUESTOR)) == 0;
+    const bool named = property->value != NULL && tpk_starts_with(property->key, REQUESTOR);
     *id = named ? strtoull(property->key + strlen(REQUESTOR), NULL, 10) : 0;
     return named && *id < UINT32_MAX;
 }

@@ -6,7 +6,6 @@
 #include "util/arena.h"
 #include "util/ranges.h"
 #include "util/text.h"
-#include <stdlib.h>
 
 typedef struct selecting_source {
     tpk_stage stage;

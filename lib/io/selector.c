@@ -3,7 +3,6 @@
 #include "util/hash.h"
 #include "util/ranges.h"
 #include "util/text.h"
-#include <inttypes.h>
 #include <stdio.h>
 
 bool tpk_selects_parts(const tpk_selection *selection)
@@ -103,12 +102,8 @@ tpk_selection tpk_ranges_near(const tpk_selector *selector, uint64_t id)
 
 bool tpk_selects_kernel_id(const tpk_selection *selection, uint64_t id)
 {
-    for (size_t i = 0; i < selection->kernel_id_count; i++) {
-        if (id >= selection->kernel_ids[i].first && id <= selection->kernel_ids[i].last) {
-            return true;
-        }
-    }
-    return selection->kernel_id_count == 0;
+    return selection->kernel_id_count == 0 ||
+           tpk_ranges_hold(selection->kernel_ids, selection->kernel_id_count, id);
 }
 
 bool tpk_selects_kernel(tpk_selector *selector, const tpk_kernel *kernel)

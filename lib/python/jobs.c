@@ -82,8 +82,6 @@ PyObject *py_analyze(PyObject *Py_UNUSED(module), PyObject *arguments)
     py_reader *reader = self.reader;
     py_cursor *cursor = &reader->cursor;
     common->unified = unified;
-    common->gem5_version = reader->access_options.gem5_version;
-    common->unknown_command = reader->access_options.unknown_command;
     common->threads = reader->options.threads;
     common->hooks = reader->options.hooks;
     common->temp_dir = reader->options.temp_dir;

@@ -73,7 +73,7 @@ typedef struct py_table py_table;
 
 /* Chooses the columns by the trace's first record and by what a row stands for. On failure, the
  * cursor has the error and the result is NULL. */
-py_table *py_table_start(py_cursor *cursor, const char *per, const tpk_access_options *options);
+py_table *py_table_start(py_cursor *cursor, const char *per);
 
 const py_column *py_table_columns(const py_table *table, size_t *count, tpk_record_type *type);
 
@@ -122,7 +122,6 @@ typedef struct py_reader {
     bool is_busy; /* another thread has it, without the interpreter lock */
     volatile sig_atomic_t is_cancelled;
     tpk_read_options options;
-    tpk_access_options access_options;
     tpk_arena option_memory, selection_memory;
     tpk_buffer notices; /* each ends in a zero byte */
     py_cache cache;

@@ -2,6 +2,7 @@
 #include "native.h"
 
 #include "util/error.h"
+#include "util/properties.h"
 #include "util/ranges.h"
 #include <stddef.h>
 
@@ -38,22 +39,6 @@ static const char *keep_text(tpk_arena *arena, const char *text)
     return keep(arena, text, text != NULL ? strlen(text) : 0);
 }
 
-static tpk_status read_gem5_settings(py_reader *self, tpk_error *error)
-{
-    const char *version = NULL, *command = NULL;
-    for (size_t i = 0; i < self->options.setting_count; i++) {
-        const tpk_property *setting = &self->options.settings[i];
-        version = strcmp(setting->key, "gem5-version") == 0 ? setting->value : version;
-        command = strcmp(setting->key, "map-u") == 0 ? setting->value : command;
-    }
-    tpk_access_options *options = &self->access_options;
-    TPK_TRY(tpk_gem5_version_parse(version, &options->gem5_version, error));
-    self->cache.gem5_version = options->gem5_version;
-    return command != NULL ? tpk_packet_command_parse(command, options->gem5_version,
-                                                      &options->unknown_command, error)
-                           : TPK_OK;
-}
-
 static bool parse_arguments(py_reader *self, PyObject *arguments)
 {
     const char *format = NULL, *temp_dir = NULL;
@@ -79,7 +64,10 @@ static bool parse_arguments(py_reader *self, PyObject *arguments)
                             &self->options.setting_count)) {
         return false;
     }
-    self->cursor.status = read_gem5_settings(self, &self->cursor.error);
+    const char *version =
+        tpk_setting(self->options.settings, self->options.setting_count, "gem5-version");
+    self->cursor.status =
+        tpk_gem5_version_parse(version, &self->cache.gem5_version, &self->cursor.error);
     return report(self, false);
 }
 
@@ -169,8 +157,6 @@ static PyObject *select_part(PyObject *object, PyObject *arguments)
     }
     if (is_taken) {
         self->options.selection = selection;
-        self->access_options.only = selection.only;
-        self->access_options.with_fetches = selection.only == TPK_ONLY_INSTRUCTIONS;
         tpk_arena_free(&self->selection_memory);
         self->selection_memory = arena;
     } else {
@@ -310,7 +296,7 @@ static PyObject *start_table(PyObject *object, PyObject *arguments)
         return NULL;
     }
     py_table_free(self->table);
-    UNLOCKED(self, self->table = py_table_start(&self->cursor, per, &self->access_options));
+    UNLOCKED(self, self->table = py_table_start(&self->cursor, per));
     if (!report(self, false)) {
         return NULL;
     }

@@ -254,12 +254,17 @@ size_t py_columns_of(tpk_record_type type, py_column columns[PY_MAX_COLUMNS])
     return count;
 }
 
-py_table *py_table_start(py_cursor *cursor, const char *per, const tpk_access_options *options)
+py_table *py_table_start(py_cursor *cursor, const char *per)
 {
     const bool is_stream =
         py_cursor_has_record(cursor) && cursor->records.type == TPK_RECORD_STREAM;
     py_table *table = cursor->status <= TPK_END ? calloc(1, sizeof *table) : NULL;
-    if (table == NULL || tpk_access_lister_create(options, &table->lister, &cursor->error)) {
+    tpk_input_info info = {0};
+    if (table != NULL) {
+        tpk_reader_info(cursor->reader, &info);
+    }
+    const tpk_access_options options = {.gem5_version = info.gem5_version, .only = info.only};
+    if (table == NULL || tpk_access_lister_create(&options, &table->lister, &cursor->error)) {
         cursor->status =
             cursor->status > TPK_END ? cursor->status : tpk_fail_memory(&cursor->error);
         free(table);

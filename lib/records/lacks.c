@@ -1,7 +1,6 @@
 #include "records/lacks.h"
 
 #include "util/text.h"
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -52,20 +51,14 @@ static void notify(const tpk_hooks *hooks, const char *text)
 void tpk_note_lack(const tpk_hooks *hooks, tpk_lack_kind kind, const char *format, ...)
 {
     char text[TPK_MESSAGE_SIZE];
-    va_list arguments;
-    va_start(arguments, format);
-    (void)vsnprintf(text, sizeof text, format, arguments);
-    va_end(arguments);
+    TPK_FORMAT_ARGUMENTS(text, sizeof text, format);
     notify(hooks, insert(hooks->lacks, kind, text, false));
 }
 
 void tpk_add_lack(const tpk_hooks *hooks, tpk_lack_kind kind, const char *format, ...)
 {
     char text[TPK_MESSAGE_SIZE];
-    va_list arguments;
-    va_start(arguments, format);
-    (void)vsnprintf(text, sizeof text, format, arguments);
-    va_end(arguments);
+    TPK_FORMAT_ARGUMENTS(text, sizeof text, format);
     (void)insert(hooks->lacks, kind, text, false);
 }
 

@@ -2,6 +2,7 @@
 #include "records.pb.h"
 #include "records/describe.h"
 #include "records/kinds.h"
+#include "util/affixes.h"
 #include <stdlib.h>
 
 static const tpk_kind *const kinds[] = {
@@ -160,8 +161,7 @@ const tpk_field_table tpk_property_table = TABLE(property_fields);
 bool tpk_names_requestor(const tpk_property *property, uint64_t *id)
 {
     static const char prefix[] = "requestor ";
-    const bool names =
-        property->value != NULL && strncmp(property->key, prefix, strlen(prefix)) == 0;
+    const bool names = property->value != NULL && tpk_starts_with(property->key, prefix);
     *id = names ? strtoull(property->key + strlen(prefix), NULL, 10) : 0;
     return names;
 }

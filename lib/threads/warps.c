@@ -1,5 +1,6 @@
 #include "threads/warps.h"
 
+#include "util/array.h"
 #include "util/bits.h"
 #include "util/error.h"
 #include <inttypes.h>
@@ -33,7 +34,7 @@ typedef struct tpk_merger_site {
 
 static int compare(uint64_t left, uint64_t right)
 {
-    return (left > right) - (left < right);
+    return TPK_COMPARE(left, right);
 }
 
 static int compare_threads(const void *left_item, const void *right_item)

@@ -96,4 +96,10 @@ void tpk_emit_absent(tpk_emitter *out);                 /* null, or an empty cel
 void tpk_emit_word(tpk_emitter *out, const char *word); /* one of our own */
 void tpk_emit_text(tpk_emitter *out, const char *text); /* untrusted; NULL is absent */
 
+/* A key and its value, or the start of its value. */
+#define tpk_emit_open_as(out, key, bracket) (tpk_emit_key(out, key), tpk_emit_open(out, bracket))
+#define tpk_emit_number_as(out, key, value) (tpk_emit_key(out, key), tpk_emit_number(out, value))
+#define tpk_emit_double_as(out, key, value) (tpk_emit_key(out, key), tpk_emit_double(out, value))
+#define tpk_emit_text_as(out, key, text) (tpk_emit_key(out, key), tpk_emit_text(out, text))
+
 #endif

@@ -1,16 +1,10 @@
 #include "util/error.h"
 
 #include <errno.h>
-#include <stdarg.h>
-#include <stdio.h>
 #include <string.h>
 
-static void format_message(char message[TPK_MESSAGE_SIZE], const char *format, va_list arguments)
-    TPK_PRINTF(2, 0);
-
-static void format_message(char message[TPK_MESSAGE_SIZE], const char *format, va_list arguments)
+static void replace_controls(char *message)
 {
-    (void)vsnprintf(message, TPK_MESSAGE_SIZE, format, arguments);
     for (unsigned char *at = (unsigned char *)message; *at != '\0'; at++) {
         const bool is_c1_control = at[0] == 0xc2 && at[1] >= 0x80 && at[1] < 0xa0;
         if (is_c1_control) {
@@ -23,10 +17,8 @@ static void format_message(char message[TPK_MESSAGE_SIZE], const char *format, v
 
 void tpk_set_error(tpk_error *error, tpk_status status, const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    format_message(error->message, format, arguments);
-    va_end(arguments);
+    TPK_FORMAT_ARGUMENTS(error->message, TPK_MESSAGE_SIZE, format);
+    replace_controls(error->message);
     error->status = status;
 }
 
@@ -40,10 +32,7 @@ void tpk_set_system_error(tpk_error *error, const char *name, const char *action
 void tpk_prefix_error(tpk_error *error, const char *format, ...)
 {
     char place[TPK_MESSAGE_SIZE];
-    va_list arguments;
-    va_start(arguments, format);
-    format_message(place, format, arguments);
-    va_end(arguments);
+    TPK_FORMAT_ARGUMENTS(place, TPK_MESSAGE_SIZE, format);
     const tpk_error cause = *error;
     tpk_set_error(error, cause.status, "%s: %s", place, cause.message);
 }
@@ -54,9 +43,7 @@ void tpk_notify(const tpk_hooks *hooks, const char *format, ...)
         return;
     }
     char message[TPK_MESSAGE_SIZE];
-    va_list arguments;
-    va_start(arguments, format);
-    format_message(message, format, arguments);
-    va_end(arguments);
+    TPK_FORMAT_ARGUMENTS(message, TPK_MESSAGE_SIZE, format);
+    replace_controls(message);
     hooks->notice(hooks->context, message);
 }

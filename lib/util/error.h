@@ -2,6 +2,8 @@
 #ifndef TPK_UTIL_ERROR_H
 #define TPK_UTIL_ERROR_H
 
+#include <stdarg.h>
+#include <stdio.h>
 #include <tracepack/base.h>
 
 #define TPK_PRINTF(format_index, first_index) \
@@ -14,6 +16,15 @@
         if (tried != TPK_OK) {         \
             return tried;              \
         }                              \
+    } while (0)
+
+/* Within a function whose parameters end in `format, ...`: prints them into `text`, cut to fit. */
+#define TPK_FORMAT_ARGUMENTS(text, size, format)        \
+    do {                                                \
+        va_list arguments;                              \
+        va_start(arguments, format);                    \
+        (void)vsnprintf(text, size, format, arguments); \
+        va_end(arguments);                              \
     } while (0)
 
 #define TPK_COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))

@@ -1,4 +1,5 @@
 #include "util/function_name.h"
+#include "util/affixes.h"
 
 #include <ctype.h>
 #include <stdlib.h>
@@ -30,7 +31,7 @@ tpk_bytes tpk_function_name(const char *name)
         return last_mangled_identifier(name + 2, whole);
     }
     const char *end = name + strcspn(name, "<(");
-    while (strncmp(end, anonymous, strlen(anonymous)) == 0) {
+    while (tpk_starts_with(end, anonymous)) {
         end += 1 + strcspn(end + 1, "<(");
     }
     const char *start = end;

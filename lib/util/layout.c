@@ -1,6 +1,5 @@
 #include "util/layout.h"
 
-#include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -93,6 +92,25 @@ void cli_put_styled(tpk_buffer *text, bool colour, cli_style style, const char *
     put_safe_format(text, format, arguments);
     cli_put_style(text, colour, CLI_PLAIN);
     va_end(arguments);
+}
+
+void cli_put_option_help(tpk_buffer *text, char letter, const char *name, const char *argument,
+                         const char *help)
+{
+    size_t line_start = text->size;
+    tpk_put_format(text, letter != 0 ? "  -%c, " : "      ", letter);
+    tpk_put_format(text, argument != NULL && *argument != '\0' ? "--%s %s" : "--%s", name,
+                   argument);
+    if (text->size - line_start + 2 > CLI_HELP_COLUMN) {
+        tpk_put_byte(text, '\n');
+        line_start = text->size;
+    }
+    for (; *help != '\0'; line_start = text->size) {
+        const size_t size = strcspn(help, "\n");
+        tpk_put_spaces(text, CLI_HELP_COLUMN - (text->size - line_start));
+        tpk_put_format(text, "%.*s\n", (int)size, help);
+        help += size + (help[size] == '\n');
+    }
 }
 
 void cli_table_add(cli_table *table, const char *format, ...)

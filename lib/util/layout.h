@@ -35,6 +35,15 @@ void cli_put_safe(tpk_buffer *text, const void *data, size_t size);
 void cli_put_styled(tpk_buffer *text, bool colour, cli_style style, const char *format, ...)
     TPK_PRINTF(4, 5);
 
+/* The same, and a line feed. */
+#define cli_put_line(text, ...) (cli_put_styled(text, __VA_ARGS__), tpk_put_byte(text, '\n'))
+
+enum { CLI_HELP_COLUMN = 26 };
+
+/* An option's lines in --help. `letter` may be 0, and `argument` NULL or empty. */
+void cli_put_option_help(tpk_buffer *text, char letter, const char *name, const char *argument,
+                         const char *help);
+
 /* Cells, row by row; the first row is the heading. Set `columns` and leave the rest zero. */
 typedef struct cli_table {
     const char *columns; /* a letter each, at most 32: 'l' aligns left, 'r' right */
@@ -46,6 +55,8 @@ void cli_table_add_headings(cli_table *table, const char *headings);
 
 /* Adds one cell, made safe. */
 void cli_table_add(cli_table *table, const char *format, ...) TPK_PRINTF(2, 3);
+
+#define cli_table_add_count(table, count) cli_table_add(table, "%s", cli_count(count).text)
 
 /* Adds a cell with a bar of `share` (0 to 1) times `width` characters. */
 void cli_table_add_bar(cli_table *table, double share, unsigned width);

@@ -29,6 +29,18 @@ bool tpk_take_number(const char **at, int base, uint64_t *value)
     return errno == 0 && end != start;
 }
 
+int tpk_place_among(const char *choices, const char *text)
+{
+    for (int place = 0; *choices != '\0'; place++) {
+        const size_t length = strcspn(choices, "|");
+        if (strlen(text) == length && strncasecmp(choices, text, length) == 0) {
+            return place;
+        }
+        choices += length + (choices[length] != '\0');
+    }
+    return -1;
+}
+
 static bool take_range(const char **at, int base, tpk_id_range *range)
 {
     if (!tpk_take_number(at, base, &range->first)) {

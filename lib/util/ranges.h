@@ -1,4 +1,4 @@
-/* Numbers and lists of ranges, as users type them. */
+/* Numbers, choices and lists of ranges, as users type them. */
 #ifndef TPK_UTIL_RANGES_H
 #define TPK_UTIL_RANGES_H
 
@@ -10,6 +10,9 @@ bool tpk_take_character(const char **at, char wanted);
 /* Passes blanks and a number. "0x" makes it hex in any base; a leading zero never makes it octal.
  */
 bool tpk_take_number(const char **at, int base, uint64_t *value);
+
+/* The place of `text`, in any case, among choices such as "json|csv"; or -1. */
+int tpk_place_among(const char *choices, const char *text);
 
 /* Appends a tpk_id_range for each part of a text such as "2-5,9,20+4,100-". False if the text is
  * malformed, a range falls, or memory runs out. */

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "cpu/config_parts.h"
+#include "util/affixes.h"
 
 #define NO_SLOT UINT32_MAX
 
@@ -270,11 +271,6 @@ static tpk_status plan_system(struct planner *plan)
                : cpu_check_unused(found, plan->in.error);
 }
 
-static bool starts_with(const char *text, const char *prefix)
-{
-    return strncmp(text, prefix, strlen(prefix)) == 0;
-}
-
 static bool has_prefetcher(const struct cpu_config *config, enum cpu_role role)
 {
     bool has = false;
@@ -296,10 +292,10 @@ static const char *reason_to_ignore(const struct planner *plan, const struct sim
     for (size_t core = 0; core < plan->cores; core++) {
         has_core[cpu_is_elastic(plan->in.settings->run, core)] = true;
     }
-    if (starts_with(option->name, "simple-") && !has_memory[true]) {
+    if (tpk_starts_with(option->name, "simple-") && !has_memory[true]) {
         return "it needs --mem-type SimpleMemory";
     }
-    if ((starts_with(option->name, "dram-") || starts_with(option->name, "mem-pseudo")) &&
+    if ((tpk_starts_with(option->name, "dram-") || tpk_starts_with(option->name, "mem-pseudo")) &&
         !has_memory[false]) {
         return "the memory is SimpleMemory";
     }
@@ -311,7 +307,7 @@ static const char *reason_to_ignore(const struct planner *plan, const struct sim
     }
     for (enum cpu_role role = CPU_L1I; role < CPU_MEMORY; role++) {
         const char *prefix = cpu_group_of(role).prefix;
-        if (!starts_with(option->name, prefix)) {
+        if (!tpk_starts_with(option->name, prefix)) {
             continue;
         }
         const char *rest = option->name + strlen(prefix);
@@ -321,7 +317,7 @@ static const char *reason_to_ignore(const struct planner *plan, const struct sim
         if (config->counts[role] == 0 && !is_removal) {
             return cpu_is_cache(role) ? "there is no such cache" : "there is no such crossbar";
         }
-        if (starts_with(rest, "prefetch-") && !has_prefetcher(config, role)) {
+        if (tpk_starts_with(rest, "prefetch-") && !has_prefetcher(config, role)) {
             return "the cache has no prefetcher";
         }
     }

@@ -5,6 +5,7 @@
 #include <strings.h>
 
 #include "config_text.h"
+#include "util/affixes.h"
 
 enum { MAX_CLOCK_DIVIDERS = 8, OLD_RANGE_FIELDS = 6 };
 
@@ -101,7 +102,7 @@ tpk_status cpu_ini_take_keys(const struct cpu_importer *in, const struct cpu_opt
             sim_suggestion suggestion = {.wanted = entry->key};
             for (size_t n = 0; n < group->table.count; n++) {
                 const char *name = group->table.options[n].name;
-                if (strncmp(name, group->prefix, strlen(group->prefix)) == 0) {
+                if (tpk_starts_with(name, group->prefix)) {
                     sim_suggestion_offer(&suggestion, name + strlen(group->prefix));
                 }
             }

@@ -5,6 +5,7 @@
 #include <strings.h>
 
 #include "config_text.h"
+#include "util/array.h"
 #include "util/error.h"
 
 /* A 64-core O3 system takes about 2 MiB. */
@@ -84,7 +85,7 @@ static int compare_sections(const void *first, const void *second)
     const struct ini_section *one = *(struct ini_section *const *)first;
     const struct ini_section *other = *(struct ini_section *const *)second;
     const int order = strcasecmp(one->name, other->name);
-    return order != 0 ? order : (one > other) - (one < other);
+    return order != 0 ? order : TPK_COMPARE(one, other);
 }
 
 static tpk_status sort_sections(struct ini_file *file, const char *path, tpk_error *error)

@@ -68,31 +68,14 @@ static tpk_status create(struct sim_run *run, tpk_error *error)
     return system->engine.lacks_memory ? tpk_fail_memory(error) : TPK_OK;
 }
 
-/* The last value of one of the reader's settings; or NULL. */
-static const char *read_setting(const struct sim_run *run, const char *key)
-{
-    const char *value = NULL;
-    for (size_t i = 0; i < run->read_options->setting_count; i++) {
-        const tpk_property *setting = &run->read_options->settings[i];
-        value = strcmp(setting->key, key) == 0 ? setting->value : value;
-    }
-    return value;
-}
-
-static tpk_status player_options_of(const struct sim_run *run, struct cpu_player_options *options,
-                                    tpk_error *error)
+static struct cpu_player_options player_options_of(const struct sim_run *run)
 {
     const struct cpu_system *system = run->model;
-    const char *unknown = read_setting(run, "map-u");
-    *options = (struct cpu_player_options){
-        .tick_frequency = CPU_TICKS_PER_SECOND,
-        .line_bytes = system->config.line_bytes,
-        .maps_unknown = unknown != NULL,
-    };
-    TPK_TRY(tpk_gem5_version_parse(read_setting(run, "gem5-version"), &options->version, error));
-    return unknown == NULL ? TPK_OK
-                           : tpk_packet_command_parse(unknown, options->version,
-                                                      &options->unknown_command, error);
+    tpk_input_info info;
+    tpk_reader_info(run->reader, &info);
+    return (struct cpu_player_options){.tick_frequency = CPU_TICKS_PER_SECOND,
+                                       .line_bytes = system->config.line_bytes,
+                                       .version = info.gem5_version};
 }
 
 static bool has_other_frequency(const tpk_stream *stream)
@@ -108,12 +91,11 @@ static struct cpu_trace trace_of(const struct sim_run *run, size_t core)
                               .name = run->cores[core].name};
 }
 
-static tpk_status start_packets(struct sim_run *run, size_t core, tpk_error *error)
+static void start_packets(struct sim_run *run, size_t core)
 {
     struct cpu_source *source = &((struct cpu_system *)run->model)->sources[core];
     const tpk_stream *stream = run->cores[core].stream;
-    struct cpu_player_options options;
-    TPK_TRY(player_options_of(run, &options, error));
+    struct cpu_player_options options = player_options_of(run);
     options.is_elastic = source->part->core.elastic_requests;
     options.max_unanswered = (uint32_t)source->part->core.max_outstanding;
     if (has_other_frequency(stream)) {
@@ -123,7 +105,6 @@ static tpk_status start_packets(struct sim_run *run, size_t core, tpk_error *err
     }
     cpu_player_open(&source->player, trace_of(run, core), &options);
     cpu_player_start(&source->player, 0);
-    return TPK_OK;
 }
 
 static tpk_status open_fetch_side(struct sim_run *run, size_t core, uint64_t *first_tick,
@@ -142,8 +123,7 @@ static tpk_status open_fetch_side(struct sim_run *run, size_t core, uint64_t *fi
         header.stream->holds != TPK_RECORD_PACKET) {
         return tpk_fail(error, TPK_ERROR_INPUT, "%s: --inst-trace-file needs a packet trace", path);
     }
-    struct cpu_player_options options;
-    TPK_TRY(player_options_of(run, &options, error));
+    struct cpu_player_options options = player_options_of(run);
     options.is_fetch_side = true;
     const struct cpu_trace trace = {
         .engine = &system->engine, .reader = source->fetch_reader, .name = path};
@@ -238,9 +218,12 @@ static tpk_status simulate(struct sim_run *run, tpk_error *error)
     system->engine.error = error;
     bool has_packets = false;
     for (size_t core = 0; core < run->core_count; core++) {
-        const bool is_elastic = system->sources[core].is_elastic;
-        TPK_TRY(is_elastic ? start_elastic(run, core, error) : start_packets(run, core, error));
-        has_packets |= !is_elastic;
+        if (system->sources[core].is_elastic) {
+            TPK_TRY(start_elastic(run, core, error));
+        } else {
+            start_packets(run, core);
+            has_packets = true;
+        }
     }
     /* As in gem5, elastic traces end the run at once. Packets have no such end. */
     cpu_engine_run(&system->engine, has_packets ? memory_has_work : NULL, system);

@@ -2,7 +2,6 @@
  * command-line options, or a component and one of its parameters. */
 #include "cpu/options.h"
 
-#include <stdarg.h>
 #include <stdio.h>
 
 #include "memory/dram_ranks.h"
@@ -254,10 +253,7 @@ tpk_status cpu_group_parse(const struct sim_settings *settings,
 const char *cpu_keep(struct sim_settings *settings, const char *format, ...)
 {
     char text[TPK_MESSAGE_SIZE];
-    va_list arguments;
-    va_start(arguments, format);
-    (void)vsnprintf(text, sizeof text, format, arguments);
-    va_end(arguments);
+    TPK_FORMAT_ARGUMENTS(text, sizeof text, format);
     const char *copy = tpk_arena_text(&settings->strings, text, strlen(text));
     settings->failed |= copy == NULL;
     return copy != NULL ? copy : "";

@@ -41,10 +41,9 @@ static uint64_t tick_of(const struct cpu_player *player, const tpk_packet *packe
 /* Gives NOT_SENT for a packet to skip, and after a failure. */
 static uint8_t check_packet(struct cpu_player *player, const tpk_packet *packet)
 {
-    const bool is_unknown = (packet->present & TPK_PACKET_UNKNOWN_COMMAND) != 0;
-    const uint32_t number = is_unknown ? player->options.unknown_command : packet->command;
-    const uint8_t command = number < CPU_KNOWN_COMMANDS ? player->commands[number] : NOT_SENT;
-    if (is_unknown && !player->options.maps_unknown) {
+    const uint8_t command =
+        packet->command < CPU_KNOWN_COMMANDS ? player->commands[packet->command] : NOT_SENT;
+    if ((packet->present & TPK_PACKET_UNKNOWN_COMMAND) != 0) {
         cpu_trace_fail(&player->trace, TPK_ERROR_INPUT,
                        "the command u does not say whether to read or to write; choose with "
                        "--map-u r, --map-u w or a command's name");

@@ -13,10 +13,8 @@ struct cpu_player_options {
     uint64_t tick_frequency; /* of the trace */
     uint64_t line_bytes;
     tpk_gem5_version version;
-    bool maps_unknown;
-    uint32_t unknown_command; /* what `u` stands for */
-    bool is_elastic;          /* a packet that has to wait delays all later ones */
-    uint32_t max_unanswered;  /* 0 for no limit of the user's */
+    bool is_elastic;         /* a packet that has to wait delays all later ones */
+    uint32_t max_unanswered; /* 0 for no limit of the user's */
 };
 
 /* The pairs are for reads, then for writes. */

@@ -1,7 +1,6 @@
 #include "cpu/topology.h"
 
 #include <limits.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <strings.h>
@@ -26,10 +25,7 @@ tpk_status cpu_refuse_section(const struct cpu_topology *found, const struct ini
                               tpk_error *error, const char *format, ...)
 {
     char reason[TPK_MESSAGE_SIZE];
-    va_list arguments;
-    va_start(arguments, format);
-    (void)vsnprintf(reason, sizeof reason, format, arguments);
-    va_end(arguments);
+    TPK_FORMAT_ARGUMENTS(reason, sizeof reason, format);
     const char *type = ini_value(section, "type");
     return tpk_fail(error, TPK_ERROR_INPUT, "%s:%zu: [%.200s]%s%.80s%s %s", found->path,
                     section->line, section->name, *type != '\0' ? " (" : "", type,

@@ -1,7 +1,6 @@
 /* --compare: what changed between two statistics files. */
 #include <ctype.h>
 #include <math.h>
-#include <stdio.h>
 #include <stdlib.h>
 
 #include "output/outputs.h"
@@ -62,7 +61,7 @@ static void add_part(struct comparison *self, struct side *side, tpk_buffer *tit
     tpk_put_bytes(&side->parts, &part, sizeof part);
     self->origin.failed |= side->parts.failed || !tpk_map_put(&side->uses, key, uses) ||
                            !tpk_map_put(&side->places, tpk_hash(part.title, strlen(part.title), 0),
-                                        STATS_ITEM_COUNT(struct part, side->parts));
+                                        TPK_ITEM_COUNT(struct part, side->parts));
 }
 
 static void put_title(const struct stats_sheet_row *row, tpk_buffer *title)
@@ -111,7 +110,7 @@ static void store(struct stats_sheet_row *row, size_t column_count, const size_t
     }
     for (size_t i = 0; i < width && !row->values.failed; i++) {
         if (columns[i] != SIZE_MAX) {
-            STATS_ITEMS(double, row->values)[columns[i]] = snapshot[i];
+            TPK_ITEMS(double, row->values)[columns[i]] = snapshot[i];
         }
     }
 }
@@ -129,10 +128,10 @@ static void separate_kernels(struct comparison *self, struct side *side, bool ha
         find_columns(registry, &side->sheet, columns);
     }
     self->origin.failed |= columns == NULL || sum == NULL;
-    for (size_t i = 0; i < STATS_ITEM_COUNT(struct stats_sheet_row, side->sheet.rows) - has_dumps &&
+    for (size_t i = 0; i < TPK_ITEM_COUNT(struct stats_sheet_row, side->sheet.rows) - has_dumps &&
                        !self->origin.failed;
          i++) {
-        struct stats_sheet_row *row = &STATS_ITEMS(struct stats_sheet_row, side->sheet.rows)[i];
+        struct stats_sheet_row *row = &TPK_ITEMS(struct stats_sheet_row, side->sheet.rows)[i];
         for (size_t k = 0; k < width; k++) {
             now[k] = stats_sheet_value(row, columns[k]);
         }
@@ -158,8 +157,8 @@ static void separate_kernels(struct comparison *self, struct side *side, bool ha
 
 static void divide(struct comparison *self, struct side *side)
 {
-    const struct stats_sheet_row *rows = STATS_ITEMS(struct stats_sheet_row, side->sheet.rows);
-    const size_t count = STATS_ITEM_COUNT(struct stats_sheet_row, side->sheet.rows);
+    const struct stats_sheet_row *rows = TPK_ITEMS(struct stats_sheet_row, side->sheet.rows);
+    const size_t count = TPK_ITEM_COUNT(struct stats_sheet_row, side->sheet.rows);
     const bool has_dumps = rows->tags[STATS_TAG_REASON] != NULL;
     const bool has_kernels = rows->tags[STATS_TAG_POINT] == NULL &&
                              stats_sheet_find(&side->sheet, "gpu.cycles") != SIZE_MAX &&
@@ -213,20 +212,19 @@ static void find_changes(struct comparison *self)
     for (size_t i = 0; i < a->sheet.columns.count; i++) {
         tpk_put_bytes(
             &others,
-            &(size_t){stats_sheet_find(&b->sheet, STATS_ITEMS(const char *, a->sheet.names)[i])},
+            &(size_t){stats_sheet_find(&b->sheet, TPK_ITEMS(const char *, a->sheet.names)[i])},
             sizeof(size_t));
     }
-    for (size_t i = 0; i < STATS_ITEM_COUNT(struct part, a->parts); i++) {
-        const struct part *part = &STATS_ITEMS(struct part, a->parts)[i];
+    TPK_EACH (const struct part, part, a->parts) {
         const uint64_t place =
             tpk_map_get(&b->places, tpk_hash(part->title, strlen(part->title), 0));
         self->shared_parts += place != 0;
-        for (size_t column = 0; place != 0 && column < STATS_ITEM_COUNT(size_t, others); column++) {
+        for (size_t column = 0; place != 0 && column < TPK_ITEM_COUNT(size_t, others); column++) {
             const struct change change = {
-                part->title, STATS_ITEMS(const char *, a->sheet.names)[column],
+                part->title, TPK_ITEMS(const char *, a->sheet.names)[column],
                 stats_sheet_value(part->row, column),
-                stats_sheet_value(STATS_ITEMS(struct part, b->parts)[place - 1].row,
-                                  STATS_ITEMS(size_t, others)[column]),
+                stats_sheet_value(TPK_ITEMS(struct part, b->parts)[place - 1].row,
+                                  TPK_ITEMS(size_t, others)[column]),
                 self->compared};
             self->compared += !isnan(change.before) && !isnan(change.after);
             if (differs(change.before, change.after)) {
@@ -291,7 +289,7 @@ static int by_amount(const void *left_item, const void *right_item)
 static void add_value(cli_table *table, double value)
 {
     if (stats_is_whole(value)) {
-        cli_table_add(table, "%s", cli_count((uint64_t)value).text);
+        cli_table_add_count(table, (uint64_t)value);
     } else {
         cli_table_add(table, "%.6g", value);
     }
@@ -309,8 +307,7 @@ static void put_changes(const tpk_sim *job, const char *heading, tpk_buffer list
     cli_table_add_headings(&table,
                            scope == WHOLE_RUN ? "A|B|Change|Counter" : "A|B|Change|Counter|In");
     size_t count = 0;
-    for (size_t i = 0; i < STATS_ITEM_COUNT(struct change, list); i++) {
-        const struct change *change = &STATS_ITEMS(struct change, list)[i];
+    TPK_EACH (const struct change, change, list) {
         if ((scope != ALL_PARTS &&
              (strcmp(change->title, whole_run) == 0) != (scope == WHOLE_RUN)) ||
             ++count > top) {
@@ -342,9 +339,9 @@ static void put_changes(const tpk_sim *job, const char *heading, tpk_buffer list
 static void put_side(const struct comparison *self, size_t index, tpk_buffer *text)
 {
     const struct side *side = &self->sides[index], *other = &self->sides[1 - index];
-    const struct stats_sheet_row *rows = STATS_ITEMS(struct stats_sheet_row, side->sheet.rows);
-    const char *notices = rows[STATS_ITEM_COUNT(struct stats_sheet_row, side->sheet.rows) - 1]
-                              .tags[STATS_TAG_NOTICES];
+    const struct stats_sheet_row *rows = TPK_ITEMS(struct stats_sheet_row, side->sheet.rows);
+    const char *notices =
+        rows[TPK_ITEM_COUNT(struct stats_sheet_row, side->sheet.rows) - 1].tags[STATS_TAG_NOTICES];
     const char *const *tags = rows->tags;
     tpk_put_format(text, "%c  ", (int)"AB"[index]);
     cli_put_safe(text, side->path, strlen(side->path));
@@ -358,7 +355,7 @@ static void put_side(const struct comparison *self, size_t index, tpk_buffer *te
     }
     size_t alone = 0;
     for (size_t i = 0; i < side->sheet.columns.count; i++) {
-        const char *name = STATS_ITEMS(const char *, side->sheet.names)[i];
+        const char *name = TPK_ITEMS(const char *, side->sheet.names)[i];
         if (stats_sheet_find(&other->sheet, name) == SIZE_MAX && ++alone <= MAX_NAMED) {
             tpk_put_format(text, "%s%s", alone == 1 ? "   Only here: " : ", ", name);
         }
@@ -367,7 +364,7 @@ static void put_side(const struct comparison *self, size_t index, tpk_buffer *te
         tpk_put_format(text, alone > MAX_NAMED ? " and %zu more counters\n" : "\n",
                        alone - MAX_NAMED);
     }
-    const size_t parts = STATS_ITEM_COUNT(struct part, side->parts) - self->shared_parts;
+    const size_t parts = TPK_ITEM_COUNT(struct part, side->parts) - self->shared_parts;
     if (parts > 0) {
         tpk_put_format(text, "   %zu of its kernels or other rows are not in the other file\n",
                        parts);
@@ -393,8 +390,7 @@ static tpk_status write_rows(struct comparison *self, struct sim_outputs *output
                                         labels,   TPK_COUNT_OF(labels), true};
     for (tpk_sim_rows rows = TPK_SIM_TOTAL; rows <= TPK_SIM_DUMPS; rows++) {
         TPK_TRY(sim_outputs_begin(outputs, rows, &layout, error));
-        for (size_t i = 0; i < STATS_ITEM_COUNT(struct change, self->changes); i++) {
-            const struct change *change = &STATS_ITEMS(struct change, self->changes)[i];
+        TPK_EACH (const struct change, change, self->changes) {
             const tpk_sim_cell cells[] = {{.text = change->title}, {.text = change->counter}};
             const double values[] = {change->before, change->after,
                                      change->before != 0 ? change->after / change->before : NAN};
@@ -408,7 +404,7 @@ static tpk_status compare(struct comparison *self, tpk_buffer *text, tpk_error *
 {
     TPK_TRY(sim_session_create(&self->gpu, &sim_gpu_model, error));
     for (size_t i = 0; i < 2; i++) {
-        self->sides[i].path = STATS_ITEMS(struct sim_input, self->job->inputs)[i].name;
+        self->sides[i].path = TPK_ITEMS(struct sim_input, self->job->inputs)[i].name;
         TPK_TRY(stats_sheet_read(&self->sides[i].sheet, self->sides[i].path, error));
     }
     for (size_t i = 0; i < 2 && !self->origin.failed; i++) {
@@ -426,14 +422,9 @@ static tpk_status compare(struct comparison *self, tpk_buffer *text, tpk_error *
                               self->sides[0].path, self->sides[1].path,
                               self->shared_parts > 0 ? "counter" : "kind of row");
     }
-    const size_t count = STATS_ITEM_COUNT(struct change, self->changes);
-    if (count > 0) {
-        qsort(self->changes.data, count, sizeof(struct change), by_share);
-    }
-    if (self->times.size > 0) {
-        qsort(self->times.data, STATS_ITEM_COUNT(struct change, self->times), sizeof(struct change),
-              by_amount);
-    }
+    const size_t count = TPK_ITEM_COUNT(struct change, self->changes);
+    tpk_sort(self->changes, sizeof(struct change), by_share);
+    tpk_sort(self->times, sizeof(struct change), by_amount);
     if (sim_job_prints(self->job, SIM_FORMAT_PRETTY)) {
         put_side(self, 0, text);
         put_side(self, 1, text);

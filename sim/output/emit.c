@@ -4,11 +4,12 @@
 #include <tracepack/formats.h>
 
 #include "run/session.h"
+#include "util/affixes.h"
 
 const char *sim_emitted_path(const char *name)
 {
     const size_t size = strcspn(name, ":/");
-    return strncmp(name + size, "://", strlen("://")) == 0 ? name + size + strlen("://") : name;
+    return tpk_starts_with(name + size, "://") ? name + size + strlen("://") : name;
 }
 
 tpk_status sim_emitter_open(const tpk_sim *job, const struct sim_file_request *request, bool force,
@@ -29,8 +30,8 @@ tpk_status sim_emitter_open(const tpk_sim *job, const struct sim_file_request *r
     }
     tpk_write_options options = {.force = force,
                                  .temp_dir = read->temp_dir,
-                                 .settings = STATS_ITEMS(tpk_property, made->settings),
-                                 .setting_count = STATS_ITEM_COUNT(tpk_property, made->settings),
+                                 .settings = TPK_ITEMS(tpk_property, made->settings),
+                                 .setting_count = TPK_ITEM_COUNT(tpk_property, made->settings),
                                  .hooks = {read->hooks.notice, .context = read->hooks.context}};
     if (request->path != request->name) {
         memcpy(made->format, request->name, strnlen(request->name, sizeof made->format - 1));
@@ -58,13 +59,10 @@ tpk_status sim_emitter_begin(struct sim_emitter *emitter, const struct sim_sessi
             (emitter->level == SIM_LEVEL_L3 && session->model == &sim_gpu_model))) {
         emitter->level++;
     }
-    tpk_gem5_version version = TPK_GEM5_DEFAULT;
-    for (size_t i = 0; i < session->read.setting_count; i++) {
-        if (strcmp(session->read.settings[i].key, "gem5-version") == 0) {
-            TPK_TRY(tpk_gem5_version_parse(session->read.settings[i].value, &version, error));
-        }
-    }
-    TPK_TRY(tpk_packet_command_parse("WritebackDirty", version, &emitter->writeback, error));
+    tpk_input_info info;
+    tpk_reader_info(TPK_ITEMS(struct sim_trace, session->traces)->source, &info);
+    TPK_TRY(
+        tpk_packet_command_parse("WritebackDirty", info.gem5_version, &emitter->writeback, error));
 
     const tpk_stream stream = {.holds = TPK_RECORD_PACKET,
                                .name = "tpk-sim",
@@ -106,10 +104,8 @@ tpk_status sim_emitter_add(struct sim_emitter *emitter, const struct sim_access 
 
 void sim_emitter_add_lacks(struct sim_emitter *emitter, const struct stats_origin *origin)
 {
-    for (size_t i = 0; i < STATS_ITEM_COUNT(const char *, origin->marks); i++) {
-        tpk_writer_add_lacks(
-            emitter->writer,
-            &(tpk_lack){TPK_LACK_ABSENT, STATS_ITEMS(const char *, origin->marks)[i]}, 1);
+    TPK_EACH (const char *, text, origin->marks) {
+        tpk_writer_add_lacks(emitter->writer, &(tpk_lack){TPK_LACK_ABSENT, *text}, 1);
     }
     tpk_writer_add_lacks(emitter->writer, &(tpk_lack){TPK_LACK_ABSENT, origin->partial},
                          origin->partial != NULL);

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "util/affixes.h"
 #include "util/error.h"
 
 static const char *compression_for(const char *path)
@@ -18,8 +19,7 @@ static const char *compression_for(const char *path)
 /* The path with its folder resolved, so that two spellings compare equal. */
 static void resolve(const char *path, char whole[2 * PATH_MAX])
 {
-    const char *slash = strrchr(path, '/');
-    const char *name = slash != NULL ? slash + 1 : path;
+    const char *name = tpk_base_name(path);
     char folder[PATH_MAX], resolved[PATH_MAX];
     (void)snprintf(folder, sizeof folder, "%.*s.", (int)(name - path), path);
     (void)snprintf(whole, (size_t)2 * PATH_MAX, "%s/%s",
@@ -45,8 +45,8 @@ static tpk_status check_names(const struct sim_file_request *requests, size_t co
 
 tpk_status sim_outputs_open(struct sim_outputs *outputs, tpk_sim *job, bool force, tpk_error *error)
 {
-    const struct sim_file_request *requests = STATS_ITEMS(struct sim_file_request, job->files);
-    const size_t count = STATS_ITEM_COUNT(struct sim_file_request, job->files);
+    const struct sim_file_request *requests = TPK_ITEMS(struct sim_file_request, job->files);
+    const size_t count = TPK_ITEM_COUNT(struct sim_file_request, job->files);
     const bool is_sweep = sim_job_is_sweep(job);
     const unsigned possible = (1U << TPK_SIM_ROW_KINDS) - 1 - (is_sweep ? 1U << TPK_SIM_DUMPS : 0);
     const bool only_prints = job->options.print != NULL && job->options.keep == 0;

@@ -32,9 +32,9 @@ tpk_status sim_table_begin(struct sim_table *table, const struct stats_layout *l
     }
     table->view = (tpk_sim_table){
         .label_count = layout->label_count,
-        .counter_count = STATS_ITEM_COUNT(size_t, table->offsets),
-        .label_names = STATS_ITEMS(const char *, table->label_names),
-        .counter_names = STATS_ITEMS(const char *, table->counter_names),
+        .counter_count = TPK_ITEM_COUNT(size_t, table->offsets),
+        .label_names = TPK_ITEMS(const char *, table->label_names),
+        .counter_names = TPK_ITEMS(const char *, table->counter_names),
     };
     return TPK_OK;
 }
@@ -52,13 +52,13 @@ tpk_status sim_table_add_row(struct sim_table *table, const tpk_sim_cell *cells,
         tpk_put_bytes(&table->labels, &cell, sizeof cell);
     }
     double *row = tpk_buffer_extend(&table->counters, view->counter_count * sizeof *row);
-    view->labels = STATS_ITEMS(tpk_sim_cell, table->labels);
-    view->counters = STATS_ITEMS(double, table->counters);
+    view->labels = TPK_ITEMS(tpk_sim_cell, table->labels);
+    view->counters = TPK_ITEMS(double, table->counters);
     if (row == NULL || table->labels.failed) {
         return tpk_fail_memory(error);
     }
     for (size_t i = 0; i < view->counter_count; i++) {
-        row[i] = snapshot[STATS_ITEMS(size_t, table->offsets)[i]];
+        row[i] = snapshot[TPK_ITEMS(size_t, table->offsets)[i]];
     }
     view->row_count++;
     return TPK_OK;

@@ -3,7 +3,6 @@
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
-#include <stdlib.h>
 
 enum {
     MAX_SPANS = 1 << 16, /* of kernels, and of blocks */
@@ -35,13 +34,13 @@ static int by_track(const void *left_item, const void *right_item)
             return keys[i][0] < keys[i][1] ? -1 : 1;
         }
     }
-    return (left->kernel > right->kernel) - (left->kernel < right->kernel);
+    return TPK_COMPARE(left->kernel, right->kernel);
 }
 
 static void merge(struct sim_spans *spans)
 {
-    struct span *items = STATS_ITEMS(struct span, spans->items);
-    const size_t count = STATS_ITEM_COUNT(struct span, spans->items);
+    struct span *items = TPK_ITEMS(struct span, spans->items);
+    const size_t count = TPK_ITEM_COUNT(struct span, spans->items);
     size_t kept = 1;
     for (size_t i = 1; i < count; i++) {
         struct span *last = &items[kept - 1];
@@ -60,12 +59,12 @@ static void merge(struct sim_spans *spans)
 static void add_span(struct sim_spans *spans, const struct span *span)
 {
     tpk_put_bytes(&spans->items, span, sizeof *span);
-    if (STATS_ITEM_COUNT(struct span, spans->items) % MAX_SPANS != 0 || spans->items.failed) {
+    if (TPK_ITEM_COUNT(struct span, spans->items) % MAX_SPANS != 0 || spans->items.failed) {
         return;
     }
-    qsort(spans->items.data, STATS_ITEM_COUNT(struct span, spans->items), sizeof *span, by_track);
-    for (merge(spans); STATS_ITEM_COUNT(struct span, spans->items) > MAX_SPANS * 3 / 4 &&
-                       spans->grain_bits < 63;) {
+    tpk_sort(spans->items, sizeof(struct span), by_track);
+    for (merge(spans);
+         TPK_ITEM_COUNT(struct span, spans->items) > MAX_SPANS * 3 / 4 && spans->grain_bits < 63;) {
         spans->grain_bits++;
         merge(spans);
     }
@@ -111,12 +110,6 @@ static double nanoseconds(const struct writer *writer, uint64_t cycle)
     return round((double)cycle * 1e9 / writer->hertz);
 }
 
-static void add_number(tpk_emitter *out, const char *key, double value)
-{
-    tpk_emit_key(out, key);
-    tpk_emit_double(out, value);
-}
-
 /* Leaves its `args` open. */
 static void begin_event(struct writer *writer, const char *phase, const char *name,
                         uint32_t process, uint32_t thread, uint64_t start, uint64_t end)
@@ -125,14 +118,14 @@ static void begin_event(struct writer *writer, const char *phase, const char *na
     tpk_emit_break(out);
     tpk_emit_open(out, '{');
     stats_emit_properties(out, (tpk_property[]){{"ph", phase}, {"name", name}}, 2);
-    add_number(out, "pid", process);
-    add_number(out, "tid", thread);
-    add_number(out, "ts", nanoseconds(writer, start) / 1000);
+    tpk_emit_double_as(out, "pid", process);
+    tpk_emit_double_as(out, "tid", thread);
+    tpk_emit_double_as(out, "ts", nanoseconds(writer, start) / 1000);
     if (*phase == 'X') {
-        add_number(out, "dur", (nanoseconds(writer, end) - nanoseconds(writer, start)) / 1000);
+        tpk_emit_double_as(out, "dur",
+                           (nanoseconds(writer, end) - nanoseconds(writer, start)) / 1000);
     }
-    tpk_emit_key(out, "args");
-    tpk_emit_open(out, '{');
+    tpk_emit_open_as(out, "args", '{');
 }
 
 static void end_event(struct writer *writer)
@@ -149,7 +142,7 @@ static void add_name(struct writer *writer, uint32_t process, uint32_t thread, c
     (void)snprintf(name, sizeof name, number != NULL ? "%s %" PRIu64 : "%s", word,
                    number != NULL ? *number : 0);
     begin_event(writer, "M", thread == 0 ? "process_name" : "thread_name", process, thread, 0, 0);
-    stats_emit_properties(&writer->out, &(tpk_property){"name", name}, 1);
+    tpk_emit_text_as(&writer->out, "name", name);
     end_event(writer);
 }
 
@@ -162,15 +155,16 @@ static void add_event(struct writer *writer, const struct span *span, bool is_bl
     begin_event(writer, "X",
                 span->count > 1 ? text : stats_results_name(writer->results, span->name)->label,
                 process, thread, span->start, span->end);
-    add_number(&writer->out, span->count > 1 ? "firstKernel" : "kernel", (double)span->kernel);
-    add_number(&writer->out, "cycles", (double)(span->end - span->start));
+    tpk_emit_double_as(&writer->out, span->count > 1 ? "firstKernel" : "kernel",
+                       (double)span->kernel);
+    tpk_emit_double_as(&writer->out, "cycles", (double)(span->end - span->start));
     if (is_block && span->count == 1) {
         (void)snprintf(text, sizeof text, "%" PRIu32 ",%" PRIu32 ",%" PRIu32, span->block.x,
                        span->block.y, span->block.z);
-        stats_emit_properties(&writer->out, &(tpk_property){"block", text}, 1);
+        tpk_emit_text_as(&writer->out, "block", text);
     }
     if (span->is_estimated) {
-        add_number(&writer->out, "estimated", 1);
+        tpk_emit_double_as(&writer->out, "estimated", 1);
     }
     end_event(writer);
 }
@@ -178,15 +172,15 @@ static void add_event(struct writer *writer, const struct span *span, bool is_bl
 static void add_spans(struct writer *writer, struct sim_timeline *timeline, bool are_blocks)
 {
     struct sim_spans *spans = are_blocks ? &timeline->blocks : &timeline->kernels;
-    const struct span *items = STATS_ITEMS(struct span, spans->items);
+    const struct span *items = TPK_ITEMS(struct span, spans->items);
     if (spans->items.size == 0) {
         return;
     }
-    qsort(spans->items.data, STATS_ITEM_COUNT(struct span, spans->items), sizeof *items, by_track);
+    tpk_sort(spans->items, sizeof(struct span), by_track);
     if (spans->grain_bits > 0) {
         merge(spans);
     }
-    for (size_t i = 0; i < STATS_ITEM_COUNT(struct span, spans->items); i++) {
+    for (size_t i = 0; i < TPK_ITEM_COUNT(struct span, spans->items); i++) {
         const uint32_t track = items[i].track;
         const uint64_t sm = track / LANES, lane = are_blocks ? track % LANES : track;
         const uint32_t process = are_blocks ? FIRST_SM_PROCESS + (uint32_t)sm : STREAMS_PROCESS;
@@ -196,13 +190,13 @@ static void add_spans(struct writer *writer, struct sim_timeline *timeline, bool
         /* Perfetto takes a thread's number to be unique over all processes. */
         const uint32_t thread = FIRST_THREAD + track + (are_blocks ? 2 * MAX_STREAMS : 0);
         if (i == 0 || items[i - 1].track != track) {
-            const bool is_known = track < STATS_ITEM_COUNT(uint64_t, timeline->streams);
+            const bool is_known = track < TPK_ITEM_COUNT(uint64_t, timeline->streams);
             add_name(writer, process, thread,
                      are_blocks ? "Slot"
                      : is_known ? "Stream"
                                 : "Other streams",
                      are_blocks ? &lane
-                     : is_known ? &STATS_ITEMS(uint64_t, timeline->streams)[track]
+                     : is_known ? &TPK_ITEMS(uint64_t, timeline->streams)[track]
                                 : NULL);
         }
         add_event(writer, &items[i], are_blocks, process, thread);
@@ -213,31 +207,20 @@ static void add_counters(struct writer *writer)
 {
     const struct stats_results *results = writer->results;
     const struct stats_summarizer *summarizer = &results->summarizer;
-    const size_t width = stats_width(summarizer->registry);
-    double *zeros = calloc(2 * width, sizeof *zeros), *difference = zeros + width;
-    writer->out.text->failed |= zeros == NULL;
+    tpk_id_range cycles;
+    double summary[STATS_MAX_SUMMARY];
     add_name(writer, COUNTERS_PROCESS, 0, "Counters", NULL);
-    struct stats_sample before = {0, zeros};
-    for (size_t i = 0; zeros != NULL && results->sample_count > 0 && i <= results->sample_count;
-         i++) {
-        const struct stats_sample after =
-            i < results->sample_count
-                ? results->samples[i]
-                : (struct stats_sample){results->cycles, (double *)results->total};
-        double summary[STATS_MAX_SUMMARY];
-        stats_subtract(summarizer->registry, difference, before.snapshot, after.snapshot);
-        stats_summarize(summarizer, difference, summary);
-        for (size_t k = 0; k < summarizer->metric_count && after.cycle > before.cycle; k++) {
+    for (size_t i = 0;
+         results->sample_count > 0 && stats_results_period(results, i, &cycles, summary); i++) {
+        for (size_t k = 0; k < summarizer->metric_count && cycles.last > cycles.first; k++) {
             const struct stats_metric *metric = &summarizer->view->metrics[k];
             if (metric->chart != NULL) {
-                begin_event(writer, "C", metric->label, COUNTERS_PROCESS, 0, before.cycle, 0);
-                add_number(&writer->out, "value", isfinite(summary[k]) ? summary[k] : 0);
+                begin_event(writer, "C", metric->label, COUNTERS_PROCESS, 0, cycles.first, 0);
+                tpk_emit_double_as(&writer->out, "value", isfinite(summary[k]) ? summary[k] : 0);
                 end_event(writer);
             }
         }
-        before = after;
     }
-    free(zeros);
 }
 
 void sim_timeline_put(struct sim_timeline *timeline, const struct stats_results *results,
@@ -248,17 +231,16 @@ void sim_timeline_put(struct sim_timeline *timeline, const struct stats_results 
     text->failed |= timeline->failed || timeline->streams.failed ||
                     timeline->kernels.items.failed || timeline->blocks.items.failed;
     tpk_emit_open(out, '{');
-    tpk_emit_key(out, "traceEvents");
-    tpk_emit_open(out, '[');
+    tpk_emit_open_as(out, "traceEvents", '[');
     add_counters(&writer);
     add_spans(&writer, timeline, false);
     add_spans(&writer, timeline, true);
     tpk_emit_close(out, ']');
-    stats_emit_properties(out, &(tpk_property){"displayTimeUnit", "ns"}, 1);
-    tpk_emit_key(out, "otherData");
-    tpk_emit_open(out, '{');
+    tpk_emit_text_as(out, "displayTimeUnit", "ns");
+    tpk_emit_open_as(out, "otherData", '{');
     stats_origin_emit(results->origin, out);
     tpk_put_text(text, "}}\n");
+    text->failed |= results->origin->failed;
 }
 
 void sim_timeline_free(struct sim_timeline *timeline)

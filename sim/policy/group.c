@@ -1,6 +1,5 @@
 #include "policy/group.h"
 
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -96,10 +95,7 @@ bool policy_set_geometry(struct policy_instance *instance, uint32_t sets, uint32
 void policy_fault(struct policy_instance *instance, const char *format, ...)
 {
     if (instance->fault[0] == '\0') {
-        va_list arguments;
-        va_start(arguments, format);
-        vsnprintf(instance->fault, sizeof instance->fault, format, arguments);
-        va_end(arguments);
+        TPK_FORMAT_ARGUMENTS(instance->fault, sizeof instance->fault, format);
         atomic_store(&instance->group->has_fault, true);
     }
 }

@@ -28,8 +28,8 @@ static void put_option(tpk_buffer *text, const char *dashes, const struct sim_op
 /* Without a trace, the CPU's if it has every given option; else NULL, for the usual choice. */
 static const struct sim_model *model_of_settings(const struct sim_session *session)
 {
-    const struct sim_setting *settings = STATS_ITEMS(struct sim_setting, session->settings);
-    const size_t count = STATS_ITEM_COUNT(struct sim_setting, session->settings);
+    const struct sim_setting *settings = TPK_ITEMS(struct sim_setting, session->settings);
+    const size_t count = TPK_ITEM_COUNT(struct sim_setting, session->settings);
     bool are_cpus = count > 0 && session->cores.size == 0 && !session->choices.functional;
     for (size_t i = 0; i < count; i++) {
         are_cpus &= sim_option_find(sim_cpu_model.options, settings[i].name) != NULL;

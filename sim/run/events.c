@@ -1,5 +1,4 @@
 /* What a model calls while it runs. */
-#include <stdarg.h>
 #include <stdio.h>
 
 #include "run/recorder.h"
@@ -38,7 +37,7 @@ void sim_register_totals(struct sim_run *run, const struct sim_totals *totals)
 
 tpk_status sim_next_record(struct sim_run *run, tpk_record *record, tpk_error *error)
 {
-    return sim_trace_next(STATS_ITEMS(struct sim_trace, run->session->traces), record, error);
+    return sim_trace_next(TPK_ITEMS(struct sim_trace, run->session->traces), record, error);
 }
 
 static bool may_go_on(struct sim_session *session, uint64_t cycle)
@@ -47,7 +46,7 @@ static bool may_go_on(struct sim_session *session, uint64_t cycle)
         const double known = session->run.progress;
         const tpk_sim_progress progress = {
             .share = known > 0 ? known
-                               : sim_trace_progress(STATS_ITEMS(struct sim_trace, session->traces)),
+                               : sim_trace_progress(TPK_ITEMS(struct sim_trace, session->traces)),
             .cycles = cycle,
             .kernels = session->kernels,
         };
@@ -104,23 +103,12 @@ uint64_t sim_begin_kernel(struct sim_run *run, uint64_t id, const char *name, ui
     return session->kernels;
 }
 
-void sim_choose_kernel(struct sim_run *run, uint64_t launch, uint64_t start_cycle,
-                       const double *own)
-{
-    sim_recorder_choose_kernel(run->session->recorder, launch, start_cycle, own);
-}
-
 void sim_count_instruction(struct sim_run *run, const struct sim_instruction *instruction)
 {
     struct sim_recorder *recorder = run->session->recorder;
     struct sim_instruction weighted = *instruction;
     sim_sampler_weigh_instruction(run->session, &weighted);
     stats_results_add_instruction(&recorder->results, recorder->kernel.name, &weighted);
-}
-
-void sim_log_block(struct sim_run *run, const struct sim_block *block)
-{
-    sim_recorder_log_block(run->session->recorder, block);
 }
 
 bool sim_end_kernel(struct sim_run *run)
@@ -144,11 +132,6 @@ void sim_reach_limit(struct sim_run *run, const char *option)
     origin->partial = stats_origin_keep(origin, text);
 }
 
-void sim_log_access(struct sim_run *run, const struct sim_access *access)
-{
-    sim_recorder_log_access(run->session->recorder, access);
-}
-
 void sim_refuse_if_swept(struct sim_run *run, const char *name, const char *reason)
 {
     struct sim_session *session = run->session;
@@ -168,10 +151,7 @@ void sim_refuse_if_swept(struct sim_run *run, const char *name, const char *reas
 void sim_disregard(struct sim_run *run, const char *name, const char *format, ...)
 {
     char message[TPK_MESSAGE_SIZE];
-    va_list arguments;
-    va_start(arguments, format);
-    (void)vsnprintf(message, sizeof message, format, arguments);
-    va_end(arguments);
+    TPK_FORMAT_ARGUMENTS(message, sizeof message, format);
     sim_refuse_if_swept(run, name, message);
     sim_notice(run, "%s", message);
 }
@@ -179,9 +159,6 @@ void sim_disregard(struct sim_run *run, const char *name, const char *format, ..
 void sim_notice(struct sim_run *run, const char *format, ...)
 {
     char message[TPK_MESSAGE_SIZE];
-    va_list arguments;
-    va_start(arguments, format);
-    (void)vsnprintf(message, sizeof message, format, arguments);
-    va_end(arguments);
+    TPK_FORMAT_ARGUMENTS(message, sizeof message, format);
     tpk_notify(&run->session->read.hooks, "%s", message);
 }

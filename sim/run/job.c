@@ -7,6 +7,7 @@
 
 #include "output/emit.h"
 #include "stats/file.h"
+#include "util/affixes.h"
 #include "util/text.h"
 
 enum { MAX_SHARDS = 1000000 };
@@ -121,8 +122,8 @@ static enum sim_verdict parse_variant(const struct sim_option *option, const cha
     }
     name[size] = '\0';
     tpk_make_printable(name, size);
-    for (size_t i = 0; i < STATS_ITEM_COUNT(struct sim_variant, job->variants); i++) {
-        if (strcmp(STATS_ITEMS(struct sim_variant, job->variants)[i].name, name) == 0) {
+    for (size_t i = 0; i < TPK_ITEM_COUNT(struct sim_variant, job->variants); i++) {
+        if (strcmp(TPK_ITEMS(struct sim_variant, job->variants)[i].name, name) == 0) {
             return sim_judge(SIM_VALUE_BAD, reason, "has the name of another variant");
         }
     }
@@ -223,8 +224,8 @@ void tpk_sim_free(tpk_sim *sim)
     if (sim == NULL) {
         return;
     }
-    for (size_t i = 0; i < STATS_ITEM_COUNT(struct sim_variant, sim->variants); i++) {
-        tpk_buffer_free(&STATS_ITEMS(struct sim_variant, sim->variants)[i].settings);
+    TPK_EACH (struct sim_variant, variant, sim->variants) {
+        tpk_buffer_free(&variant->settings);
     }
     for (size_t i = 0; i < TPK_SIM_ROW_KINDS; i++) {
         sim_table_free(&sim->tables[i]);
@@ -256,8 +257,8 @@ tpk_status tpk_sim_add_trace(tpk_sim *sim, const char *path, tpk_error *error)
  * for it. */
 static tpk_status add_listed_trace(tpk_sim *sim, const char *path, tpk_error *error)
 {
-    const char *slash = strrchr(path, '/'), *name = slash != NULL ? slash + 1 : path;
-    if (strncmp(name, "kernelslist", strlen("kernelslist")) != 0 || access(path, F_OK) == 0) {
+    const char *name = tpk_base_name(path);
+    if (!tpk_starts_with(name, "kernelslist") || access(path, F_OK) == 0) {
         return tpk_sim_add_trace(sim, path, error);
     }
     tpk_buffer pattern = {0};

@@ -224,8 +224,8 @@ void sim_recorder_take_due(struct sim_recorder *recorder)
 
 static struct sim_launch *find_launch(const struct sim_recorder *recorder, uint64_t number)
 {
-    struct sim_launch *running = STATS_ITEMS(struct sim_launch, recorder->running);
-    for (size_t i = STATS_ITEM_COUNT(struct sim_launch, recorder->running); i-- > 0;) {
+    struct sim_launch *running = TPK_ITEMS(struct sim_launch, recorder->running);
+    for (size_t i = TPK_ITEM_COUNT(struct sim_launch, recorder->running); i-- > 0;) {
         if (running[i].number == (number != 0 ? number : recorder->launch)) {
             return &running[i];
         }
@@ -258,16 +258,17 @@ static void add_extra(struct sim_recorder *recorder)
     sim_sampler_put_margin(&recorder->session->sampler, recorder->now);
 }
 
-void sim_recorder_choose_kernel(struct sim_recorder *recorder, uint64_t launch, uint64_t start,
-                                const double *own)
+void sim_choose_kernel(struct sim_run *run, uint64_t launch, uint64_t start_cycle,
+                       const double *own)
 {
+    struct sim_recorder *recorder = run->session->recorder;
     const struct sim_launch *chosen = find_launch(recorder, launch);
     if (chosen != NULL) {
         recorder->kernel.id = chosen->id;
         recorder->kernel.stream = chosen->stream;
         recorder->kernel.name = chosen->name;
     }
-    recorder->kernel.start = own != NULL ? with_extra(recorder, start) : start;
+    recorder->kernel.start = own != NULL ? with_extra(recorder, start_cycle) : start_cycle;
     recorder->launch = launch;
     recorder->own = own;
 }
@@ -279,22 +280,23 @@ void sim_recorder_begin_kernel(struct sim_recorder *recorder, uint64_t id, const
                                       stats_results_place_name(&recorder->results, name)};
     tpk_put_bytes(&recorder->running, &launch, sizeof launch);
     recorder->session->origin.failed |= recorder->running.failed;
-    sim_recorder_choose_kernel(recorder, launch.number, recorder->kernel.end, NULL);
+    sim_choose_kernel(&recorder->session->run, launch.number, recorder->kernel.end, NULL);
 }
 
 /* The kernel that began last of those still running becomes the current one. */
 static void retire_launch(struct sim_recorder *recorder)
 {
     struct sim_launch *ended = find_launch(recorder, 0);
-    struct sim_launch *running = STATS_ITEMS(struct sim_launch, recorder->running);
+    struct sim_launch *running = TPK_ITEMS(struct sim_launch, recorder->running);
     if (ended == NULL) {
         return;
     }
     recorder->running.size -= sizeof *ended;
-    const size_t count = STATS_ITEM_COUNT(struct sim_launch, recorder->running);
+    const size_t count = TPK_ITEM_COUNT(struct sim_launch, recorder->running);
     memmove(ended, ended + 1, (size_t)(running + count - ended) * sizeof *ended);
     if (count > 0) {
-        sim_recorder_choose_kernel(recorder, running[count - 1].number, recorder->kernel.end, NULL);
+        sim_choose_kernel(&recorder->session->run, running[count - 1].number, recorder->kernel.end,
+                          NULL);
     }
 }
 
@@ -375,8 +377,9 @@ void sim_recorder_add_estimate(struct sim_recorder *recorder, const tpk_kernel *
     add_kernel(recorder, own, true);
 }
 
-void sim_recorder_log_block(struct sim_recorder *recorder, const struct sim_block *block)
+void sim_log_block(struct sim_run *run, const struct sim_block *block)
 {
+    struct sim_recorder *recorder = run->session->recorder;
     const struct sim_launch *launch = find_launch(recorder, block->launch);
     struct sim_block moved = *block;
     moved.start = with_extra(recorder, block->start);
@@ -385,8 +388,9 @@ void sim_recorder_log_block(struct sim_recorder *recorder, const struct sim_bloc
                            launch != NULL ? launch->name : SIZE_MAX);
 }
 
-void sim_recorder_log_access(struct sim_recorder *recorder, const struct sim_access *access)
+void sim_log_access(struct sim_run *run, const struct sim_access *access)
 {
+    struct sim_recorder *recorder = run->session->recorder;
     const tpk_sim_options *options = &recorder->session->job->options;
     const struct sim_launch *launch = find_launch(recorder, access->launch);
     const tpk_sim_access published =

@@ -69,14 +69,10 @@ void sim_recorder_take_due(struct sim_recorder *recorder);
 
 void sim_recorder_begin_kernel(struct sim_recorder *recorder, uint64_t id, const char *name,
                                uint64_t stream);
-void sim_recorder_choose_kernel(struct sim_recorder *recorder, uint64_t launch, uint64_t start,
-                                const double *own);
 void sim_recorder_end_kernel(struct sim_recorder *recorder);
 /* A launch that the model does not time. `name` is the place of its name. */
 void sim_recorder_add_estimate(struct sim_recorder *recorder, const tpk_kernel *kernel, size_t name,
                                const double *own);
-void sim_recorder_log_block(struct sim_recorder *recorder, const struct sim_block *block);
-void sim_recorder_log_access(struct sim_recorder *recorder, const struct sim_access *access);
 
 void sim_recorder_add_row(struct sim_recorder *recorder, tpk_sim_rows rows,
                           const tpk_sim_cell *cells, const double *snapshot);

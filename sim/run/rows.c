@@ -103,9 +103,8 @@ static void add_instruction(struct sim_recorder *recorder, tpk_sim_rows rows,
 static int by_line(const void *left_item, const void *right_item)
 {
     const struct stats_instruction *left = left_item, *right = right_item;
-    return left->name != right->name ? (left->name > right->name) - (left->name < right->name)
-                                     : (left->source_line > right->source_line) -
-                                           (left->source_line < right->source_line);
+    return left->name != right->name ? TPK_COMPARE(left->name, right->name)
+                                     : TPK_COMPARE(left->source_line, right->source_line);
 }
 
 static int costliest_first(const void *left_item, const void *right_item)
@@ -157,16 +156,15 @@ void sim_add_summed_rows(struct sim_recorder *recorder)
 {
     const struct stats_results *results = &recorder->results;
     const struct stats_instruction *pcs =
-        STATS_ITEMS(struct stats_instruction, results->instructions);
-    const size_t pc_count = STATS_ITEM_COUNT(struct stats_instruction, results->instructions);
+        TPK_ITEMS(struct stats_instruction, results->instructions);
+    const size_t pc_count = TPK_ITEM_COUNT(struct stats_instruction, results->instructions);
     if (recorder->wanted >> TPK_SIM_LINES & 1 && pc_count > 0) {
         add_lines(recorder, pcs, pc_count);
     }
     for (size_t i = 0; recorder->wanted >> TPK_SIM_PCS & 1 && i < pc_count; i++) {
         add_instruction(recorder, TPK_SIM_PCS, &pcs[i]);
     }
-    for (size_t i = 0; i < STATS_ITEM_COUNT(struct stats_stream, results->streams); i++) {
-        const struct stats_stream *stream = &STATS_ITEMS(struct stats_stream, results->streams)[i];
+    TPK_EACH (const struct stats_stream, stream, results->streams) {
         sim_recorder_add_row(recorder, TPK_SIM_STREAMS, &(tpk_sim_cell){.number = stream->id},
                              stream->snapshot);
     }

@@ -36,8 +36,7 @@ void sim_session_init(struct sim_session *session, tpk_sim *job, struct sim_reco
 
 tpk_status sim_session_take(struct sim_session *session, tpk_buffer settings, tpk_error *error)
 {
-    for (size_t i = 0; i < STATS_ITEM_COUNT(struct sim_setting, settings); i++) {
-        const struct sim_setting *setting = &STATS_ITEMS(struct sim_setting, settings)[i];
+    TPK_EACH (const struct sim_setting, setting, settings) {
         const struct sim_option *option = sim_option_find(&sim_choice_options, setting->name);
         char reason[SIM_REASON_SIZE];
         tpk_put_format(&session->given, "%s%s=%s", session->given.size > 0 ? " " : "",
@@ -79,8 +78,7 @@ tpk_status sim_session_open_inputs(struct sim_session *session, bool will_simula
 {
     const tpk_buffer inputs = session->job->inputs;
     session->read.seekable = will_simulate && !session->choices.functional;
-    for (size_t i = 0; i < STATS_ITEM_COUNT(struct sim_input, inputs); i++) {
-        const struct sim_input *input = &STATS_ITEMS(struct sim_input, inputs)[i];
+    TPK_EACH (const struct sim_input, input, inputs) {
         tpk_reader *reader = input->reader;
         if (reader == NULL) {
             TPK_TRY(tpk_reader_open(input->name, &session->read, &reader, error));
@@ -93,10 +91,10 @@ tpk_status sim_session_open_inputs(struct sim_session *session, bool will_simula
 
 static void note_lacks(struct sim_session *session)
 {
-    const size_t count = STATS_ITEM_COUNT(struct sim_core, session->cores);
+    const size_t count = TPK_ITEM_COUNT(struct sim_core, session->cores);
     for (size_t i = 0; i < count; i++) {
         stats_origin_add_lacks(&session->origin,
-                               STATS_ITEMS(struct sim_trace, session->traces)[i].source,
+                               TPK_ITEMS(struct sim_trace, session->traces)[i].source,
                                count > 1 ? session->run.cores[i].name : NULL);
     }
 }
@@ -105,7 +103,7 @@ static void describe(struct sim_session *session)
 {
     struct stats_origin *origin = &session->origin;
     tpk_buffer names = {0};
-    for (size_t i = 0; i < STATS_ITEM_COUNT(struct sim_core, session->cores); i++) {
+    for (size_t i = 0; i < TPK_ITEM_COUNT(struct sim_core, session->cores); i++) {
         tpk_put_format(&names, "%s%s", i > 0 ? ", " : "", session->run.cores[i].name);
     }
     origin->trace = stats_origin_keep_buffer(origin, &names);
@@ -144,8 +142,8 @@ tpk_status sim_session_create(struct sim_session *session, const struct sim_mode
     static const struct sim_trace no_trace = {0};
     const bool has_trace = session->cores.size > 0;
     const struct sim_trace *trace =
-        has_trace ? STATS_ITEMS(struct sim_trace, session->traces) : &no_trace;
-    const struct sim_core *cores = STATS_ITEMS(struct sim_core, session->cores);
+        has_trace ? TPK_ITEMS(struct sim_trace, session->traces) : &no_trace;
+    const struct sim_core *cores = TPK_ITEMS(struct sim_core, session->cores);
     session->further_traces = (tpk_read_options){
         .temp_dir = session->read.temp_dir,
         .settings = session->read.settings,
@@ -154,8 +152,8 @@ tpk_status sim_session_create(struct sim_session *session, const struct sim_mode
     };
     struct sim_run *run = &session->run;
     *run = (struct sim_run){
-        .settings = STATS_ITEMS(struct sim_setting, session->settings),
-        .setting_count = STATS_ITEM_COUNT(struct sim_setting, session->settings),
+        .settings = TPK_ITEMS(struct sim_setting, session->settings),
+        .setting_count = TPK_ITEM_COUNT(struct sim_setting, session->settings),
         .trace_name = has_trace ? cores->name : NULL,
         .reader = trace->reader,
         .stream = trace->stream,
@@ -165,7 +163,7 @@ tpk_status sim_session_create(struct sim_session *session, const struct sim_mode
         .policies = &session->policies,
         .selection = &session->read.selection,
         .cores = cores,
-        .core_count = STATS_ITEM_COUNT(struct sim_core, session->cores),
+        .core_count = TPK_ITEM_COUNT(struct sim_core, session->cores),
         .threads = session->threads > 1 ? session->threads : 1,
         .warmup = session->choices.warmup != UINT64_MAX ? session->choices.warmup : 0,
         .ignores_unknown_options = session->choices.ignores_unknown_options,
@@ -231,8 +229,8 @@ void sim_session_close(struct sim_session *session)
     if (session->run.model != NULL) {
         session->model->destroy(&session->run);
     }
-    for (size_t i = 0; i < STATS_ITEM_COUNT(struct sim_trace, session->traces); i++) {
-        sim_trace_close(&STATS_ITEMS(struct sim_trace, session->traces)[i]);
+    TPK_EACH (struct sim_trace, trace, session->traces) {
+        sim_trace_close(trace);
     }
     sim_sampler_free(&session->sampler);
     sim_settings_free(&session->run.options);

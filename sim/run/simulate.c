@@ -8,9 +8,9 @@ enum { DEFAULT_TOP = 10 };
 
 const struct sim_file_request *sim_job_file(const tpk_sim *job, unsigned content)
 {
-    for (size_t i = 0; i < STATS_ITEM_COUNT(struct sim_file_request, job->files); i++) {
-        if (STATS_ITEMS(struct sim_file_request, job->files)[i].content == content) {
-            return &STATS_ITEMS(struct sim_file_request, job->files)[i];
+    TPK_EACH (struct sim_file_request, file, job->files) {
+        if (file->content == content) {
+            return file;
         }
     }
     return NULL;
@@ -18,28 +18,28 @@ const struct sim_file_request *sim_job_file(const tpk_sim *job, unsigned content
 
 const char *tpk_sim_output(const tpk_sim *sim, size_t index)
 {
-    return index < STATS_ITEM_COUNT(struct sim_file_request, sim->files)
-               ? STATS_ITEMS(struct sim_file_request, sim->files)[index].path
+    return index < TPK_ITEM_COUNT(struct sim_file_request, sim->files)
+               ? TPK_ITEMS(struct sim_file_request, sim->files)[index].path
                : NULL;
 }
 
 /* Any setting's value may be a file that is read, such as a configuration. */
 const char *tpk_sim_input(const tpk_sim *sim, size_t index)
 {
-    const size_t inputs = STATS_ITEM_COUNT(struct sim_input, sim->inputs);
+    const size_t inputs = TPK_ITEM_COUNT(struct sim_input, sim->inputs);
     if (index < inputs) {
-        return STATS_ITEMS(struct sim_input, sim->inputs)[index].name;
+        return TPK_ITEMS(struct sim_input, sim->inputs)[index].name;
     }
     index -= inputs;
-    for (size_t i = 0; i < 2 + STATS_ITEM_COUNT(struct sim_variant, sim->variants); i++) {
-        const tpk_buffer list =
-            i == 0   ? sim->settings
-            : i == 1 ? sim->sweeps
-                     : STATS_ITEMS(struct sim_variant, sim->variants)[i - 2].settings;
-        if (index < STATS_ITEM_COUNT(struct sim_setting, list)) {
-            return STATS_ITEMS(struct sim_setting, list)[index].value;
+    for (size_t i = 0; i < 2 + TPK_ITEM_COUNT(struct sim_variant, sim->variants); i++) {
+        const tpk_buffer list = i == 0 ? sim->settings
+                                : i == 1
+                                    ? sim->sweeps
+                                    : TPK_ITEMS(struct sim_variant, sim->variants)[i - 2].settings;
+        if (index < TPK_ITEM_COUNT(struct sim_setting, list)) {
+            return TPK_ITEMS(struct sim_setting, list)[index].value;
         }
-        index -= STATS_ITEM_COUNT(struct sim_setting, list);
+        index -= TPK_ITEM_COUNT(struct sim_setting, list);
     }
     return NULL;
 }
@@ -47,7 +47,7 @@ const char *tpk_sim_input(const tpk_sim *sim, size_t index)
 bool sim_job_is_sweep(const tpk_sim *job)
 {
     return job->sweeps.size > 0 || job->variants.size > 0 ||
-           (STATS_ITEM_COUNT(struct sim_input, job->inputs) > 1 && !job->cores && !job->compare);
+           (TPK_ITEM_COUNT(struct sim_input, job->inputs) > 1 && !job->cores && !job->compare);
 }
 
 bool sim_job_prints(const tpk_sim *job, enum sim_format format)
@@ -99,7 +99,7 @@ static bool only_describes(const tpk_sim *job)
 
 tpk_status sim_job_check(const tpk_sim *job, tpk_error *error)
 {
-    const size_t inputs = STATS_ITEM_COUNT(struct sim_input, job->inputs);
+    const size_t inputs = TPK_ITEM_COUNT(struct sim_input, job->inputs);
     const bool is_sweep = sim_job_is_sweep(job);
     if (is_sweep && option_of_one_run(job) != NULL) {
         return tpk_fail(error, TPK_ERROR_USAGE, "--%s is for a single run, not a sweep or a suite",
@@ -109,8 +109,8 @@ tpk_status sim_job_check(const tpk_sim *job, tpk_error *error)
                        sim_job_file(job, SIM_REPORT) != NULL ||
                        job->options.keep >> TPK_SIM_DUMPS & 1;
     size_t other_files = 0;
-    for (size_t i = 0; i < STATS_ITEM_COUNT(struct sim_file_request, job->files); i++) {
-        other_files += STATS_ITEMS(struct sim_file_request, job->files)[i].content != TPK_SIM_DUMPS;
+    TPK_EACH (struct sim_file_request, file, job->files) {
+        other_files += file->content != TPK_SIM_DUMPS;
     }
     const char *complaint =
         job->compare && (inputs != 2 || is_sweep || other_files > 0 || job->settings.size > 0)
@@ -224,7 +224,7 @@ const tpk_sim_table *tpk_sim_results(const tpk_sim *sim, tpk_sim_rows rows)
 
 const char *tpk_sim_notice(const tpk_sim *sim, size_t index)
 {
-    return index < STATS_ITEM_COUNT(const char *, sim->said.notices)
-               ? STATS_ITEMS(const char *, sim->said.notices)[index]
+    return index < TPK_ITEM_COUNT(const char *, sim->said.notices)
+               ? TPK_ITEMS(const char *, sim->said.notices)[index]
                : NULL;
 }

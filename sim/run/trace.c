@@ -1,6 +1,7 @@
 #include "run/trace.h"
 
 #include "util/error.h"
+#include "util/properties.h"
 
 /* Gives a copy or a command storage that outlasts the reader's next step. */
 static bool keep(tpk_arena *arena, tpk_record *record)
@@ -62,14 +63,9 @@ tpk_status sim_trace_next(struct sim_trace *trace, tpk_record *record, tpk_error
 
 bool sim_stream_has_time(const tpk_stream *stream)
 {
-    for (size_t i = 0; i < stream->property_count; i++) {
-        const tpk_property *property = &stream->properties[i];
-        if (strcmp(property->key, "time") == 0 && property->value != NULL &&
-            strcmp(property->value, "none") == 0) {
-            return false;
-        }
-    }
-    return stream->holds == TPK_RECORD_NODE || stream->holds == TPK_RECORD_PACKET;
+    const char *time = tpk_setting(stream->properties, stream->property_count, "time");
+    return (time == NULL || strcmp(time, "none") != 0) &&
+           (stream->holds == TPK_RECORD_NODE || stream->holds == TPK_RECORD_PACKET);
 }
 
 double sim_trace_progress(const struct sim_trace *trace)

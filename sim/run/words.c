@@ -4,9 +4,10 @@
 #include "config_text.h"
 #include "gpu/config/presets.h"
 #include "run/job.h"
-#include "util/text.h"
+#include "util/affixes.h"
+#include "util/layout.h"
 
-enum { HELP_COLUMN = 26, HELP_WIDTH = 86 };
+enum { HELP_WIDTH = 86 };
 
 /* Every table in turn: the run's, the job's, then the models'. NULL past the last. */
 static const struct sim_option_table *table_at(size_t index)
@@ -22,7 +23,7 @@ static const struct sim_option_table *table_at(size_t index)
 static tpk_status find_long_option(const char *name, struct sim_option *found, tpk_error *error)
 {
     sim_suggestion suggestion = {.wanted = name};
-    bool takes_one_dash = strncmp(name, "gpgpu", strlen("gpgpu")) == 0;
+    bool takes_one_dash = tpk_starts_with(name, "gpgpu");
     const struct sim_option_table *table = NULL;
     for (size_t i = 0; (table = table_at(i)) != NULL; i++) {
         const struct sim_option *option = sim_option_find(table, name);
@@ -115,7 +116,7 @@ tpk_status sim_read_variant(char *text, tpk_buffer *settings, tpk_error *error)
     const tpk_status status =
         !split_words(text, &words) ? tpk_fail(error, TPK_ERROR_USAGE, "a quote is not closed")
         : words.failed             ? tpk_fail_memory(error)
-                                   : read_all(STATS_ITEMS(const char *, words), settings, error);
+                                   : read_all(TPK_ITEMS(const char *, words), settings, error);
     tpk_buffer_free(&words);
     return status;
 }
@@ -128,32 +129,22 @@ tpk_status tpk_sim_set_words(tpk_sim *sim, const char *const *words, size_t *tak
     return tpk_sim_set(sim, setting.name, setting.value, error);
 }
 
-static void put_option_help(tpk_buffer *text, const char *name, const char *argument,
-                            const char *help)
+/* That of --gpu starts with the names of the presets. */
+static void put_option_help(tpk_buffer *text, const struct sim_option *option)
 {
-    size_t line_start = text->size;
-    tpk_put_format(text, "      --%s%s%s", name, *argument != '\0' ? " " : "", argument);
-    if (text->size - line_start + 2 > HELP_COLUMN) {
-        tpk_put_byte(text, '\n');
-        line_start = text->size;
-    }
+    tpk_buffer help = {0};
     const char *preset = NULL;
-    for (size_t i = 0; strcmp(name, "gpu") == 0 && (preset = gpu_preset_name(i)) != NULL; i++) {
-        if (text->size - line_start + strlen(preset) > HELP_WIDTH) {
-            tpk_put_byte(text, '\n');
-            line_start = text->size;
-        }
-        const size_t used = text->size - line_start;
-        tpk_put_spaces(text, used < HELP_COLUMN ? HELP_COLUMN - used : 1);
-        tpk_put_format(text, "%s%s", preset, gpu_preset_name(i + 1) != NULL ? "," : "\n");
-        line_start = gpu_preset_name(i + 1) != NULL ? line_start : text->size;
+    for (size_t i = 0, line_start = 0;
+         strcmp(option->name, "gpu") == 0 && (preset = gpu_preset_name(i)) != NULL; i++) {
+        const bool wraps = help.size - line_start + strlen(preset) > HELP_WIDTH - CLI_HELP_COLUMN;
+        tpk_put_text(&help, i == 0 ? "" : wraps ? "\n" : " ");
+        line_start = wraps ? help.size : line_start;
+        tpk_put_format(&help, "%s%s", preset, gpu_preset_name(i + 1) != NULL ? "," : "\n");
     }
-    for (; *help != '\0'; line_start = text->size) {
-        const size_t size = strcspn(help, "\n");
-        tpk_put_spaces(text, HELP_COLUMN - (text->size - line_start));
-        tpk_put_format(text, "%.*s\n", (int)size, help);
-        help += size + (help[size] == '\n');
-    }
+    tpk_put_format(&help, "%s", option->help);
+    cli_put_option_help(text, 0, option->name, option->argument,
+                        help.failed ? "" : (char *)help.data);
+    tpk_buffer_free(&help);
 }
 
 const char *tpk_sim_help(tpk_sim *sim)
@@ -170,7 +161,7 @@ const char *tpk_sim_help(tpk_sim *sim)
                     tpk_put_format(text, "\n%s:\n", title);
                 }
                 title = NULL;
-                put_option_help(text, option->name, option->argument, option->help);
+                put_option_help(text, option);
             }
         }
     }

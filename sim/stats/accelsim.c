@@ -270,9 +270,9 @@ static void put_rates(const struct stats_accelsim *printer, const double *totals
 static void put_notices(struct stats_accelsim *printer, tpk_buffer *text)
 {
     const tpk_buffer notices = printer->origin->notices;
-    while (printer->notices < STATS_ITEM_COUNT(const char *, notices)) {
+    while (printer->notices < TPK_ITEM_COUNT(const char *, notices)) {
         tpk_put_format(text, "Tracepack: %s\n",
-                       STATS_ITEMS(const char *, notices)[printer->notices++]);
+                       TPK_ITEMS(const char *, notices)[printer->notices++]);
     }
 }
 

@@ -54,8 +54,7 @@ static tpk_status add_row(struct stats_file *file, const tpk_sim_cell *cells,
     tpk_emit_break(&out);
     tpk_emit_open(&out, '{');
     stats_file_emit_labels(file, cells, &out);
-    tpk_emit_key(&out, "stats");
-    tpk_emit_open(&out, '{');
+    tpk_emit_open_as(&out, "stats", '{');
     for (const struct stats_entry *entry = NULL; (entry = stats_file_next(file, entry)) != NULL;) {
         add_statistic(&out, entry, snapshot + entry->offset);
     }
@@ -70,8 +69,7 @@ static tpk_status end(struct stats_file *file, tpk_error *error)
     tpk_put_text(&file->text, "\n],\n");
     stats_origin_emit(file->layout.origin, &out);
     tpk_emit_break(&out);
-    tpk_emit_key(&out, "statistics");
-    tpk_emit_open(&out, '{');
+    tpk_emit_open_as(&out, "statistics", '{');
     for (const struct stats_entry *entry = NULL; (entry = stats_file_next(file, entry)) != NULL;) {
         const struct stats_spec *spec = &entry->spec;
         const tpk_property facts[] = {{"kind", stats_kind_name(spec->kind)},

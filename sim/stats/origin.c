@@ -55,8 +55,8 @@ const char *stats_origin_add_notice(struct stats_origin *origin, const char *not
 
 void stats_origin_add_notices(struct stats_origin *origin, const struct stats_origin *from)
 {
-    for (size_t i = 0; i < STATS_ITEM_COUNT(const char *, from->notices); i++) {
-        stats_origin_add_notice(origin, STATS_ITEMS(const char *, from->notices)[i]);
+    TPK_EACH (const char *, text, from->notices) {
+        stats_origin_add_notice(origin, *text);
     }
 }
 
@@ -82,9 +82,9 @@ void stats_origin_add_lacks(struct stats_origin *origin, const tpk_reader *reade
 
 void stats_origin_put_marks(const struct stats_origin *origin, tpk_buffer *text)
 {
-    for (size_t i = 0; i < STATS_ITEM_COUNT(const char *, origin->marks); i++) {
+    for (size_t i = 0; i < TPK_ITEM_COUNT(const char *, origin->marks); i++) {
         tpk_put_format(text, "%s%s\n", i == 0 ? "\nAbout these results:\n  " : "  ",
-                       STATS_ITEMS(const char *, origin->marks)[i]);
+                       TPK_ITEMS(const char *, origin->marks)[i]);
     }
 }
 
@@ -115,16 +115,14 @@ void stats_origin_emit(const struct stats_origin *origin, tpk_emitter *out)
     tpk_property facts[STATS_FACTS + 1] = {[STATS_FACTS] = {"partial", origin->partial}};
     stats_origin_facts(origin, facts);
     stats_emit_properties(out, facts, TPK_COUNT_OF(facts));
-    tpk_emit_key(out, "notices");
-    tpk_emit_open(out, '[');
-    for (size_t i = 0; i < STATS_ITEM_COUNT(const char *, origin->notices); i++) {
-        tpk_emit_text(out, STATS_ITEMS(const char *, origin->notices)[i]);
+    tpk_emit_open_as(out, "notices", '[');
+    TPK_EACH (const char *, text, origin->notices) {
+        tpk_emit_text(out, *text);
     }
     tpk_emit_close(out, ']');
-    tpk_emit_key(out, "options");
-    tpk_emit_open(out, '{');
-    stats_emit_properties(out, STATS_ITEMS(tpk_property, origin->options),
-                          STATS_ITEM_COUNT(tpk_property, origin->options));
+    tpk_emit_open_as(out, "options", '{');
+    stats_emit_properties(out, TPK_ITEMS(tpk_property, origin->options),
+                          TPK_ITEM_COUNT(tpk_property, origin->options));
     tpk_emit_close(out, '}');
 }
 

@@ -5,13 +5,12 @@
 #include <tracepack/sim.h>
 
 #include "util/arena.h"
-#include "util/buffer.h"
+#include "util/array.h"
 #include "util/emit.h"
 #include "util/map.h"
 
-/* The elements of a tpk_buffer that serves as an array. */
-#define STATS_ITEMS(type, buffer) ((type *)(void *)(buffer).data)
-#define STATS_ITEM_COUNT(type, buffer) ((buffer).size / sizeof(type))
+#define STATS_ITEMS TPK_ITEMS
+#define STATS_ITEM_COUNT TPK_ITEM_COUNT
 
 /* Zeroed, it is empty. */
 struct stats_origin {

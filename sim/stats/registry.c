@@ -1,21 +1,20 @@
 #include "stats/registry.h"
 
 #include <math.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "stats/equation.h"
 #include "util/arena.h"
+#include "util/array.h"
 #include "util/digits.h"
+#include "util/error.h"
 #include "util/hash.h"
 #include "util/map.h"
 
 struct stats_registry {
-    struct stats_entry *entries;
-    size_t count;
-    size_t capacity;
+    tpk_buffer entries;
     size_t width;
     const char *group;
     tpk_map by_path; /* from a hash of the path to the index plus 1 */
@@ -37,10 +36,10 @@ void stats_destroy(struct stats_registry *registry)
     if (!registry) {
         return;
     }
-    for (size_t i = 0; i < registry->count; i++) {
-        free(registry->entries[i].equation);
+    TPK_EACH (struct stats_entry, entry, registry->entries) {
+        free(entry->equation);
     }
-    free(registry->entries);
+    tpk_buffer_free(&registry->entries);
     tpk_map_free(&registry->by_path);
     tpk_arena_free(&registry->memory);
     free(registry);
@@ -58,10 +57,7 @@ void *stats_allocate(struct stats_registry *registry, size_t size)
 const char *stats_keep(struct stats_registry *registry, const char *format, ...)
 {
     char text[STATS_VALUE_NAME_SIZE];
-    va_list arguments;
-    va_start(arguments, format);
-    (void)vsnprintf(text, sizeof text, format, arguments);
-    va_end(arguments);
+    TPK_FORMAT_ARGUMENTS(text, sizeof text, format);
     char *copy = stats_allocate(registry, strlen(text) + 1);
     return copy ? memcpy(copy, text, strlen(text) + 1) : "";
 }
@@ -69,21 +65,6 @@ const char *stats_keep(struct stats_registry *registry, const char *format, ...)
 void stats_group(struct stats_registry *registry, const char *group)
 {
     registry->group = stats_keep(registry, "%s", group);
-}
-
-static bool reserve_entry(struct stats_registry *registry)
-{
-    if (registry->count < registry->capacity) {
-        return true;
-    }
-    size_t capacity = 2 * registry->capacity + 64;
-    struct stats_entry *entries = realloc(registry->entries, capacity * sizeof *entries);
-    if (!entries) {
-        return false;
-    }
-    registry->entries = entries;
-    registry->capacity = capacity;
-    return true;
 }
 
 /* Gives every kind rows, columns and a stride, so that one loop serves them all. */
@@ -122,14 +103,14 @@ static const char *add_entry(struct stats_registry *registry, const struct stats
         }
     }
     const size_t length = strlen(path);
-    entry.path = reserve_entry(registry) ? tpk_arena_text(&registry->memory, path, length) : NULL;
-    if (!entry.path ||
-        !tpk_map_put(&registry->by_path, tpk_hash(path, length, 0), registry->count + 1)) {
+    entry.path = tpk_arena_text(&registry->memory, path, length);
+    if (!entry.path || !tpk_buffer_reserve(&registry->entries, sizeof entry) ||
+        !tpk_map_put(&registry->by_path, tpk_hash(path, length, 0), stats_count(registry) + 1)) {
         free(entry.equation);
         return "out of memory";
     }
     entry.spec.name = entry.path + length - strlen(spec->name);
-    registry->entries[registry->count++] = entry;
+    tpk_put_bytes(&registry->entries, &entry, sizeof entry);
     registry->width += entry.size;
     return NULL;
 }
@@ -175,18 +156,18 @@ const char *stats_failure(const struct stats_registry *registry)
 
 size_t stats_count(const struct stats_registry *registry)
 {
-    return registry->count;
+    return TPK_ITEM_COUNT(struct stats_entry, registry->entries);
 }
 
 const struct stats_entry *stats_at(const struct stats_registry *registry, size_t index)
 {
-    return &registry->entries[index];
+    return &TPK_ITEMS(struct stats_entry, registry->entries)[index];
 }
 
 const struct stats_entry *stats_find(const struct stats_registry *registry, const char *path)
 {
     const uint64_t place = tpk_map_get(&registry->by_path, tpk_hash(path, strlen(path), 0));
-    const struct stats_entry *entry = place != 0 ? &registry->entries[place - 1] : NULL;
+    const struct stats_entry *entry = place != 0 ? stats_at(registry, place - 1) : NULL;
     return entry && strcmp(entry->path, path) == 0 ? entry : NULL;
 }
 
@@ -237,8 +218,7 @@ static void derive(const struct stats_entry *entry, double *snapshot)
 
 void stats_snapshot(const struct stats_registry *registry, double *snapshot)
 {
-    for (size_t i = 0; i < registry->count; i++) {
-        const struct stats_entry *entry = &registry->entries[i];
+    TPK_EACH (const struct stats_entry, entry, registry->entries) {
         if (entry->spec.distribution) {
             copy_distribution(entry->spec.distribution, snapshot + entry->offset);
         } else if (entry->spec.counters) {
@@ -264,8 +244,7 @@ double stats_total(const struct stats_entry *entry, const double *snapshot)
 
 void stats_complete(const struct stats_registry *registry, double *snapshot, const double *latest)
 {
-    for (size_t i = 0; i < registry->count; i++) {
-        const struct stats_entry *entry = &registry->entries[i];
+    TPK_EACH (const struct stats_entry, entry, registry->entries) {
         if (entry->spec.level) {
             memcpy(snapshot + entry->offset, latest + entry->offset, entry->size * sizeof *latest);
         }
@@ -294,8 +273,8 @@ void stats_interpolate(const struct stats_registry *registry, double *snapshot,
                        const double *before, const double *after, uint64_t part, uint64_t whole)
 {
     memcpy(snapshot, part < whole ? before : after, registry->width * sizeof *snapshot);
-    for (size_t i = 0; part < whole && i < registry->count; i++) {
-        const struct stats_entry *entry = &registry->entries[i];
+    for (size_t i = 0; part < whole && i < stats_count(registry); i++) {
+        const struct stats_entry *entry = stats_at(registry, i);
         const size_t end = entry->spec.counters != NULL ? entry->offset + entry->size : 0;
         for (size_t at = entry->offset; at < end; at++) {
             snapshot[at] +=

@@ -33,12 +33,13 @@ void stats_results_init(struct stats_results *results, const struct stats_regist
 
 void stats_results_free(struct stats_results *results)
 {
-    for (size_t i = 0; i < STATS_ITEM_COUNT(struct stats_stream, results->streams); i++) {
-        free(STATS_ITEMS(struct stats_stream, results->streams)[i].snapshot);
+    TPK_EACH (struct stats_stream, stream, results->streams) {
+        free(stream->snapshot);
     }
     for (size_t i = 0; i < results->sample_count; i++) {
         free(results->samples[i].snapshot);
     }
+    tpk_buffer_free(&results->ranked);
     tpk_buffer_free(&results->names);
     tpk_buffer_free(&results->kernels);
     tpk_buffer_free(&results->streams);
@@ -65,7 +66,7 @@ static void *item_of(struct stats_results *results, tpk_map *places, uint64_t ke
     return memset(items->data + items->size - size, 0, size);
 }
 
-static double *new_snapshot(struct stats_results *results)
+static double *new_snapshot(const struct stats_results *results)
 {
     double *snapshot = calloc(stats_width(results->summarizer.registry), sizeof *snapshot);
     results->origin->failed |= snapshot == NULL;
@@ -103,16 +104,17 @@ size_t stats_results_place_name(struct stats_results *results, const char *name)
         return SIZE_MAX;
     }
     if (kept->full == NULL) {
+        kept->place = (size_t)(kept - TPK_ITEMS(struct stats_name, results->names));
         kept->full = stats_origin_keep(results->origin, name);
         kept->label = make_label(results, kept->full);
     }
-    return (size_t)(kept - STATS_ITEMS(struct stats_name, results->names));
+    return kept->place;
 }
 
 const struct stats_name *stats_results_name(const struct stats_results *results, size_t place)
 {
     static const struct stats_name lost = {.full = "", .label = ""};
-    return place != SIZE_MAX ? &STATS_ITEMS(struct stats_name, results->names)[place] : &lost;
+    return place != SIZE_MAX ? &TPK_ITEMS(struct stats_name, results->names)[place] : &lost;
 }
 
 void stats_results_add_kernel(struct stats_results *results, struct stats_kernel *kernel,
@@ -122,7 +124,7 @@ void stats_results_add_kernel(struct stats_results *results, struct stats_kernel
     tpk_put_bytes(&results->kernels, kernel, sizeof *kernel);
     results->origin->failed |= results->kernels.failed;
     if (kernel->name != SIZE_MAX) {
-        stats_work_add(&STATS_ITEMS(struct stats_name, results->names)[kernel->name].work,
+        stats_work_add(&TPK_ITEMS(struct stats_name, results->names)[kernel->name].work,
                        &results->meters, own);
     }
 
@@ -187,11 +189,6 @@ void stats_results_add_sample(struct stats_results *results, uint64_t cycle, con
     }
 }
 
-static int compare_numbers(uint64_t left, uint64_t right)
-{
-    return (left > right) - (left < right);
-}
-
 static int costliest_first(const void *left_item, const void *right_item)
 {
     const struct stats_instruction *left = left_item, *right = right_item;
@@ -199,64 +196,68 @@ static int costliest_first(const void *left_item, const void *right_item)
                                                 SIM_PC_L1_MISSES};
     int order = 0;
     for (size_t i = 0; i < TPK_COUNT_OF(costs) && order == 0; i++) {
-        order = compare_numbers(right->counters[costs[i]], left->counters[costs[i]]);
+        order = TPK_COMPARE(right->counters[costs[i]], left->counters[costs[i]]);
     }
-    order = order != 0 ? order : compare_numbers(left->name, right->name);
-    order = order != 0 ? order : compare_numbers(left->pc, right->pc);
+    order = order != 0 ? order : TPK_COMPARE(left->name, right->name);
+    order = order != 0 ? order : TPK_COMPARE(left->pc, right->pc);
     return order != 0 ? order : strcmp(left->opcode, right->opcode);
+}
+
+static int most_cycles_first(const void *left_item, const void *right_item)
+{
+    const struct stats_name *left = *(const struct stats_name *const *)left_item;
+    const struct stats_name *right = *(const struct stats_name *const *)right_item;
+    const int order = TPK_COMPARE(right->work.cycles, left->work.cycles);
+    return order != 0 ? order : TPK_COMPARE(left, right);
 }
 
 void stats_results_finish(struct stats_results *results, uint64_t cycles, const double *total)
 {
     results->cycles = cycles;
     results->total = total;
-    if (results->instructions.size > 0) {
-        qsort(results->instructions.data,
-              STATS_ITEM_COUNT(struct stats_instruction, results->instructions),
-              sizeof(struct stats_instruction), costliest_first);
+    tpk_sort(results->instructions, sizeof(struct stats_instruction), costliest_first);
+    TPK_EACH (const struct stats_name, name, results->names) {
+        tpk_put_bytes(&results->ranked, &name, name->work.launches > 0 ? sizeof(void *) : 0);
     }
+    tpk_sort(results->ranked, sizeof(void *), most_cycles_first);
+    results->origin->failed |= results->ranked.failed;
 }
 
-size_t stats_results_rank_names(const struct stats_results *results, size_t *places, size_t most)
+bool stats_results_period(const struct stats_results *results, size_t index, tpk_id_range *cycles,
+                          double summary[STATS_MAX_SUMMARY])
 {
-    const struct stats_name *names = STATS_ITEMS(struct stats_name, results->names);
-    size_t count = 0;
-    for (size_t place = 0; place < STATS_ITEM_COUNT(struct stats_name, results->names); place++) {
-        if (names[place].work.launches == 0) {
-            continue;
-        }
-        size_t at = count;
-        count += count < most;
-        for (; at > 0 && names[places[at - 1]].work.cycles < names[place].work.cycles; at--) {
-            if (at < most) {
-                places[at] = places[at - 1];
-            }
-        }
-        if (at < most) {
-            places[at] = place;
-        }
+    const struct stats_registry *registry = results->summarizer.registry;
+    double *difference = index <= results->sample_count ? new_snapshot(results) : NULL;
+    if (difference == NULL) {
+        return false;
     }
-    return count;
+    const struct stats_sample before =
+        index > 0 ? results->samples[index - 1] : (struct stats_sample){0, difference};
+    const struct stats_sample after =
+        index < results->sample_count
+            ? results->samples[index]
+            : (struct stats_sample){results->cycles, (double *)results->total};
+    stats_subtract(registry, difference, before.snapshot, after.snapshot);
+    stats_summarize(&results->summarizer, difference, summary);
+    free(difference);
+    *cycles = (tpk_id_range){before.cycle, after.cycle};
+    return true;
 }
 
 static int lowest_pc_first(const void *left_item, const void *right_item)
 {
     const struct stats_instruction *left = *(const struct stats_instruction *const *)left_item;
     const struct stats_instruction *right = *(const struct stats_instruction *const *)right_item;
-    return left->pc != right->pc ? compare_numbers(left->pc, right->pc)
+    return left->pc != right->pc ? TPK_COMPARE(left->pc, right->pc)
                                  : strcmp(left->opcode, right->opcode);
 }
 
 void stats_results_list(const struct stats_results *results, size_t name, tpk_buffer *listing)
 {
-    for (size_t i = 0; i < STATS_ITEM_COUNT(struct stats_instruction, results->instructions); i++) {
-        const struct stats_instruction *row =
-            &STATS_ITEMS(struct stats_instruction, results->instructions)[i];
+    TPK_EACH (const struct stats_instruction, row, results->instructions) {
         if (row->name == name) {
             tpk_put_bytes(listing, &row, sizeof row);
         }
     }
-    if (listing->size > 0) {
-        qsort(listing->data, listing->size / sizeof(void *), sizeof(void *), lowest_pc_first);
-    }
+    tpk_sort(*listing, sizeof(void *), lowest_pc_first);
 }

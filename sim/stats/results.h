@@ -9,6 +9,7 @@
 #include "util/map.h"
 
 struct stats_name {
+    size_t place;
     const char *full;
     const char *label;      /* short, and unlike any other: "reduce_kernel #2" */
     struct stats_work work; /* of all its launches */
@@ -59,7 +60,8 @@ struct stats_results {
     const double *total; /* the last snapshot */
     uint64_t cycles;
 
-    tpk_buffer names; /* each once */
+    tpk_buffer names;  /* each once */
+    tpk_buffer ranked; /* pointers to them, once finished */
     tpk_buffer kernels;
     tpk_buffer streams;
     tpk_buffer instructions; /* costliest first, once finished */
@@ -79,9 +81,19 @@ void stats_results_free(struct stats_results *results);
 size_t stats_results_place_name(struct stats_results *results, const char *name);
 const struct stats_name *stats_results_name(const struct stats_results *results, size_t place);
 
-/* Stores the places of the names with the most cycles, costliest first, and returns their number.
- */
-size_t stats_results_rank_names(const struct stats_results *results, size_t *places, size_t most);
+/* The name with the most cycles for a `rank` of 0, and so on; NULL past the last that has run. */
+static inline const struct stats_name *stats_results_ranked(const struct stats_results *results,
+                                                            size_t rank)
+{
+    return rank < TPK_ITEM_COUNT(void *, results->ranked)
+               ? TPK_ITEMS(const struct stats_name *, results->ranked)[rank]
+               : NULL;
+}
+
+/* What happened up to a sample, since the one before; the last period ends with the run. False past
+ * that. */
+bool stats_results_period(const struct stats_results *results, size_t index, tpk_id_range *cycles,
+                          double summary[STATS_MAX_SUMMARY]);
 
 /* The instructions of one name, in the order of their pcs, as an array of pointers. */
 void stats_results_list(const struct stats_results *results, size_t name, tpk_buffer *listing);

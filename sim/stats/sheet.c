@@ -1,7 +1,6 @@
 #include "stats/sheet.h"
 
 #include <csv.h>
-#include <ctype.h>
 #include <jansson.h>
 #include <math.h>
 #include <stdio.h>
@@ -10,6 +9,7 @@
 #include "config_text.h"
 #include "stats/number.h"
 #include "stats/registry.h"
+#include "util/affixes.h"
 #include "util/hash.h"
 
 enum { MAX_FILE_SIZE = 1 << 30, MAX_VALUES = 1 << 27, MAX_ROWS = 1 << 22, MAX_DEPTH = 16 };
@@ -24,14 +24,14 @@ static bool is_full(const struct stats_sheet *sheet)
 static struct stats_sheet_row *row_at(struct stats_sheet *sheet, size_t row)
 {
     sheet->value_count = row < MAX_ROWS ? sheet->value_count : MAX_VALUES + 1;
-    while (STATS_ITEM_COUNT(struct stats_sheet_row, sheet->rows) <= row && !is_full(sheet) &&
+    while (TPK_ITEM_COUNT(struct stats_sheet_row, sheet->rows) <= row && !is_full(sheet) &&
            !sheet->rows.failed) {
         tpk_put_bytes(&sheet->rows, &(struct stats_sheet_row){0}, sizeof(struct stats_sheet_row));
     }
     sheet->strings.failed |= sheet->rows.failed;
     return sheet->rows.failed || is_full(sheet)
                ? NULL
-               : &STATS_ITEMS(struct stats_sheet_row, sheet->rows)[row];
+               : &TPK_ITEMS(struct stats_sheet_row, sheet->rows)[row];
 }
 
 static const char *label_in(const char *name)
@@ -76,14 +76,14 @@ size_t stats_sheet_find(const struct stats_sheet *sheet, const char *name)
 
 double stats_sheet_value(const struct stats_sheet_row *row, size_t column)
 {
-    return column < STATS_ITEM_COUNT(double, row->values) ? STATS_ITEMS(double, row->values)[column]
-                                                          : NAN;
+    return column < TPK_ITEM_COUNT(double, row->values) ? TPK_ITEMS(double, row->values)[column]
+                                                        : NAN;
 }
 
 void stats_sheet_set(struct stats_sheet *sheet, size_t row, const char *name, double value)
 {
     struct stats_sheet_row *to = row_at(sheet, row);
-    if (to == NULL || !isfinite(value) || strncmp(name, "host", strlen("host")) == 0) {
+    if (to == NULL || !isfinite(value) || tpk_starts_with(name, "host")) {
         return;
     }
     if (label_in(name) != NULL) {
@@ -101,13 +101,13 @@ void stats_sheet_set(struct stats_sheet *sheet, size_t row, const char *name, do
             sheet->names.failed ||
             !tpk_map_put(&sheet->columns, tpk_hash(name, plain_length(name), 0), column + 1);
     }
-    for (; STATS_ITEM_COUNT(double, to->values) <= column && !to->values.failed;
+    for (; TPK_ITEM_COUNT(double, to->values) <= column && !to->values.failed;
          sheet->value_count++) {
         tpk_put_bytes(&to->values, &(double){NAN}, sizeof value);
     }
     sheet->strings.failed |= to->values.failed;
     if (!to->values.failed) {
-        STATS_ITEMS(double, to->values)[column] = value;
+        TPK_ITEMS(double, to->values)[column] = value;
     }
 }
 
@@ -119,22 +119,22 @@ static uint64_t hash_object(const char *name)
 
 void stats_sheet_restore_zeros(struct stats_sheet *sheet, const struct stats_sheet *other)
 {
-    const size_t rows = STATS_ITEM_COUNT(struct stats_sheet_row, sheet->rows);
-    const struct stats_sheet_row *others = STATS_ITEMS(struct stats_sheet_row, other->rows);
+    const size_t rows = TPK_ITEM_COUNT(struct stats_sheet_row, sheet->rows);
+    const struct stats_sheet_row *others = TPK_ITEMS(struct stats_sheet_row, other->rows);
     const struct stats_sheet_row *last =
-        &others[STATS_ITEM_COUNT(struct stats_sheet_row, other->rows) - 1];
+        &others[TPK_ITEM_COUNT(struct stats_sheet_row, other->rows) - 1];
     if (!sheet->is_text || !other->is_text ||
         (others->tags[STATS_TAG_TRACE] == NULL) !=
-            (STATS_ITEMS(struct stats_sheet_row, sheet->rows)->tags[STATS_TAG_TRACE] == NULL)) {
+            (TPK_ITEMS(struct stats_sheet_row, sheet->rows)->tags[STATS_TAG_TRACE] == NULL)) {
         return;
     }
     tpk_map objects = {0};
     for (size_t i = 0; i < sheet->columns.count; i++) {
         sheet->strings.failed |=
-            !tpk_map_put(&objects, hash_object(STATS_ITEMS(const char *, sheet->names)[i]), 1);
+            !tpk_map_put(&objects, hash_object(TPK_ITEMS(const char *, sheet->names)[i]), 1);
     }
     for (size_t i = 0; i < other->columns.count; i++) {
-        const char *name = STATS_ITEMS(const char *, other->names)[i];
+        const char *name = TPK_ITEMS(const char *, other->names)[i];
         const bool is_hidden = strchr(name, '.') != NULL &&
                                stats_is_whole(stats_sheet_value(last, i)) &&
                                stats_sheet_find(sheet, name) == SIZE_MAX &&
@@ -171,7 +171,7 @@ static tpk_status read_text(struct stats_sheet *sheet, char *text, tpk_error *er
     sheet->is_text = true;
     for (char *line; (line = strsep(&text, "\n")) != NULL;) {
         number++;
-        if (strncmp(line, "-----", strlen("-----")) == 0) {
+        if (tpk_starts_with(line, "-----")) {
             is_inside = strstr(line, "Begin Simulation") != NULL;
             dumps += is_inside;
             continue;
@@ -211,11 +211,11 @@ static void take_cell(void *data, size_t size, void *context)
         const char *copy = stats_origin_keep(&reading->sheet->strings, text);
         tpk_put_bytes(&reading->headings, &copy, sizeof copy);
         if (reading->first_counter == SIZE_MAX &&
-            (strncmp(text, "sim", strlen("sim")) == 0 || strcmp(text, "executions") == 0)) {
+            (tpk_starts_with(text, "sim") || strcmp(text, "executions") == 0)) {
             reading->first_counter = column;
         }
-    } else if (column < STATS_ITEM_COUNT(const char *, reading->headings) && size > 0) {
-        const char *name = STATS_ITEMS(const char *, reading->headings)[column];
+    } else if (column < TPK_ITEM_COUNT(const char *, reading->headings) && size > 0) {
+        const char *name = TPK_ITEMS(const char *, reading->headings)[column];
         const bool is_fact = column < reading->first_counter || strcmp(name, "trace") == 0 ||
                              strcmp(name, "configuration") == 0 || strcmp(name, "settings") == 0 ||
                              strcmp(name, "version") == 0;
@@ -235,7 +235,7 @@ static void end_row(int ending, void *context)
     (void)ending;
     struct csv_reading *reading = context;
     reading->rows++;
-    if (reading->column != STATS_ITEM_COUNT(const char *, reading->headings) &&
+    if (reading->column != TPK_ITEM_COUNT(const char *, reading->headings) &&
         reading->ragged_row == 0) {
         reading->ragged_row = reading->rows;
     }
@@ -304,8 +304,7 @@ static void read_json_labels(struct stats_sheet *sheet, size_t row, json_t *obje
 {
     const char *key = NULL;
     json_t *value = NULL;
-    json_object_foreach(object, key, value)
-    {
+    json_object_foreach (object, key, value) {
         char number[STATS_NAME_SIZE];
         (void)snprintf(number, sizeof number, "%.0f", json_number_value(value));
         stats_sheet_tag(sheet, row, key, json_is_number(value) ? number : json_string_value(value));
@@ -379,8 +378,8 @@ tpk_status stats_sheet_read(struct stats_sheet *sheet, const char *path, tpk_err
 
 void stats_sheet_free(struct stats_sheet *sheet)
 {
-    for (size_t i = 0; i < STATS_ITEM_COUNT(struct stats_sheet_row, sheet->rows); i++) {
-        tpk_buffer_free(&STATS_ITEMS(struct stats_sheet_row, sheet->rows)[i].values);
+    TPK_EACH (struct stats_sheet_row, row, sheet->rows) {
+        tpk_buffer_free(&row->values);
     }
     tpk_buffer_free(&sheet->rows);
     tpk_buffer_free(&sheet->names);

@@ -1,7 +1,6 @@
 /* gem5's stats.txt. Every line of a dump is a name and a number, so text goes in a comment. */
 #include <math.h>
 #include <stdio.h>
-#include <stdlib.h>
 
 #include "stats/writer.h"
 

@@ -10,9 +10,9 @@ static bool brings_columns(const struct sweep *sweep, const struct sim_session *
     const struct stats_registry *own = session->run.stats;
     for (size_t i = 0; i < stats_count(own); i++) {
         const struct stats_entry *entry = stats_at(own, i), *known = NULL;
-        for (size_t k = 0;
-             k < STATS_ITEM_COUNT(struct sim_session *, sweep->probes) && known == NULL; k++) {
-            known = stats_find(STATS_ITEMS(struct sim_session *, sweep->probes)[k]->run.stats,
+        for (size_t k = 0; k < TPK_ITEM_COUNT(struct sim_session *, sweep->probes) && known == NULL;
+             k++) {
+            known = stats_find(TPK_ITEMS(struct sim_session *, sweep->probes)[k]->run.stats,
                                entry->path);
             known = known != NULL && (known->size >= entry->size || stats_is_per_unit(entry))
                         ? known
@@ -46,8 +46,8 @@ static tpk_status probe(struct sweep *sweep, const struct sim_point *point, tpk_
 /* Each counter of each probe, in its longest form. */
 static void unite_columns(struct sweep *sweep)
 {
-    struct sim_session *const *probes = STATS_ITEMS(struct sim_session *, sweep->probes);
-    const size_t count = STATS_ITEM_COUNT(struct sim_session *, sweep->probes);
+    struct sim_session *const *probes = TPK_ITEMS(struct sim_session *, sweep->probes);
+    const size_t count = TPK_ITEM_COUNT(struct sim_session *, sweep->probes);
     for (size_t k = 0; k < count; k++) {
         for (size_t i = 0; i < stats_count(probes[k]->run.stats); i++) {
             const struct stats_entry *entry = stats_at(probes[k]->run.stats, i);
@@ -75,10 +75,10 @@ static tpk_status probe_trace(struct sweep *sweep, tpk_error *error)
     tpk_status status = TPK_OK;
     tpk_buffer numbers = {0};
     sim_points_choose_probes(&sweep->points, &numbers);
-    const size_t count = STATS_ITEM_COUNT(size_t, numbers);
+    const size_t count = TPK_ITEM_COUNT(size_t, numbers);
     for (size_t i = 0;
          i < count || (sweep->probes.size == 0 && i < count + sweep->points.per_trace); i++) {
-        const size_t number = i < count ? STATS_ITEMS(size_t, numbers)[i] : i - count;
+        const size_t number = i < count ? TPK_ITEMS(size_t, numbers)[i] : i - count;
         const struct sim_point point = sim_point_at(&sweep->points, first + number);
         status = probe(sweep, &point, error);
     }
@@ -112,7 +112,7 @@ static void describe(struct sweep *sweep)
     if (points->trace_count > 1) {
         tpk_put_format(&text, "%zu traces", points->trace_count);
     } else {
-        tpk_put_text(&text, STATS_ITEMS(struct sim_session *, sweep->probes)[0]->origin.trace);
+        tpk_put_text(&text, TPK_ITEMS(struct sim_session *, sweep->probes)[0]->origin.trace);
     }
     origin->trace = stats_origin_keep_buffer(origin, &text);
     sim_session_close(&base);

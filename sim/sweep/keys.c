@@ -55,14 +55,14 @@ uint64_t sweep_hash_point(const struct sweep *sweep, const struct sim_point *poi
 {
     const struct sim_points *points = &sweep->points;
     const tpk_buffer varied = point->variant != NULL ? point->variant->settings : (tpk_buffer){0};
-    const size_t count = STATS_ITEM_COUNT(struct sim_setting, varied);
+    const size_t count = TPK_ITEM_COUNT(struct sim_setting, varied);
     uint64_t key = sweep->key;
     for (size_t i = 0; i < count + points->option_count; i++) {
         const struct sim_setting *setting =
-            i < count ? &STATS_ITEMS(struct sim_setting, varied)[i] : &point->swept[i - count];
+            i < count ? &TPK_ITEMS(struct sim_setting, varied)[i] : &point->swept[i - count];
         key = hash_text(setting->value, hash_text(setting->name, key));
     }
-    const struct sim_input *inputs = STATS_ITEMS(struct sim_input, sweep->job->inputs);
+    const struct sim_input *inputs = TPK_ITEMS(struct sim_input, sweep->job->inputs);
     for (size_t i = 0; i < points->inputs_per_trace && key != 0; i++) {
         key = hash_input(&inputs[point->trace * points->inputs_per_trace + i], key);
     }
@@ -94,15 +94,14 @@ uint64_t sweep_hash_common(const struct sweep *sweep)
     for (size_t i = 0; i < read->setting_count; i++) {
         key = hash_text(read->settings[i].value, hash_text(read->settings[i].key, key));
     }
-    for (size_t i = 0; i < STATS_ITEM_COUNT(struct sim_setting, settings); i++) {
-        const struct sim_setting *setting = &STATS_ITEMS(struct sim_setting, settings)[i];
+    TPK_EACH (const struct sim_setting, setting, settings) {
         key = hash_text(setting->value, hash_text(setting->name, key));
     }
     /* These tell of the selection, and of options that files set. */
-    const struct stats_origin *first = &STATS_ITEMS(struct sim_session *, sweep->probes)[0]->origin;
+    const struct stats_origin *first = &TPK_ITEMS(struct sim_session *, sweep->probes)[0]->origin;
     key = tpk_hash(first->joined.data, first->joined.size, key);
-    for (size_t i = 0; i < STATS_ITEM_COUNT(tpk_property, sweep->origin.options); i++) {
-        key = hash_text(STATS_ITEMS(tpk_property, sweep->origin.options)[i].value, key);
+    TPK_EACH (tpk_property, option, sweep->origin.options) {
+        key = hash_text(option->value, key);
     }
     for (size_t i = 0; i < stats_count(sweep->registry); i++) {
         const struct stats_entry *entry = stats_at(sweep->registry, i);

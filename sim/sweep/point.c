@@ -28,7 +28,7 @@ static void open_input(const tpk_sim *job, const struct sim_input *given, struct
 static tpk_status add_input(struct sweep *sweep, size_t index, struct sim_session *session,
                             tpk_error *error)
 {
-    const struct sim_input *given = &STATS_ITEMS(struct sim_input, sweep->job->inputs)[index];
+    const struct sim_input *given = &TPK_ITEMS(struct sim_input, sweep->job->inputs)[index];
     struct sweep_input *input = &sweep->inputs[index];
     pthread_mutex_lock(&input->lock);
     if (!input->was_tried) {
@@ -160,8 +160,8 @@ static void take_row(void *context, tpk_sim_rows rows, const struct stats_layout
         tpk_put_varint(result, cells[i].number);
         tpk_put_byte(result, cells[i].absent);
     }
-    for (size_t i = 0; i < STATS_ITEM_COUNT(size_t, *sources); i++) {
-        const size_t source = STATS_ITEMS(size_t, *sources)[i];
+    for (size_t i = 0; i < TPK_ITEM_COUNT(size_t, *sources); i++) {
+        const size_t source = TPK_ITEMS(size_t, *sources)[i];
         tpk_put_bytes(result,
                       &(double){source == SIZE_MAX         ? NAN
                                 : source == COUNTS_NOTHING ? 0
@@ -185,8 +185,8 @@ static tpk_status check_columns(struct sim_session *session, const struct sweep 
                                 tpk_error *error)
 {
     bool is_known = false;
-    for (size_t i = 0; i < STATS_ITEM_COUNT(struct sim_session *, sweep->probes); i++) {
-        is_known |= STATS_ITEMS(struct sim_session *, sweep->probes)[i]->model == session->model;
+    TPK_EACH (struct sim_session *, probe, sweep->probes) {
+        is_known |= (*probe)->model == session->model;
     }
     if (!is_known) {
         return tpk_fail(error, TPK_ERROR_USAGE,
@@ -221,10 +221,10 @@ static void put_ending(tpk_buffer *result, const struct stats_origin *origin)
 {
     tpk_put_byte(result, TPK_SIM_ROW_KINDS);
     put_text(result, origin->configuration);
-    for (size_t i = 0, marks = 0; i < STATS_ITEM_COUNT(const char *, origin->notices); i++) {
-        const char *notice = STATS_ITEMS(const char *, origin->notices)[i];
-        const bool is_mark = marks < STATS_ITEM_COUNT(const char *, origin->marks) &&
-                             STATS_ITEMS(const char *, origin->marks)[marks] == notice;
+    for (size_t i = 0, marks = 0; i < TPK_ITEM_COUNT(const char *, origin->notices); i++) {
+        const char *notice = TPK_ITEMS(const char *, origin->notices)[i];
+        const bool is_mark = marks < TPK_ITEM_COUNT(const char *, origin->marks) &&
+                             TPK_ITEMS(const char *, origin->marks)[marks] == notice;
         marks += is_mark;
         tpk_put_byte(result, is_mark);
         put_text(result, notice);

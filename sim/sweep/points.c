@@ -8,7 +8,7 @@ enum { MAX_POINTS = 1000000, MAX_PROBED_VALUES = 64 };
 
 static size_t value_count(const struct sim_points *points, size_t option)
 {
-    return STATS_ITEM_COUNT(const char *, points->values[option]);
+    return TPK_ITEM_COUNT(const char *, points->values[option]);
 }
 
 static size_t option_of(const struct sim_points *points, const char *name)
@@ -23,8 +23,7 @@ static size_t option_of(const struct sim_points *points, const char *name)
 static tpk_status gather_values(struct sim_points *points, tpk_error *error)
 {
     const tpk_buffer sweeps = points->job->sweeps;
-    for (size_t i = 0; i < STATS_ITEM_COUNT(struct sim_setting, sweeps); i++) {
-        const struct sim_setting *setting = &STATS_ITEMS(struct sim_setting, sweeps)[i];
+    TPK_EACH (const struct sim_setting, setting, sweeps) {
         const size_t option = option_of(points, setting->name);
         if (option == STATS_MAX_SWEPT) {
             return tpk_fail(error, TPK_ERROR_USAGE, "a sweep can vary at most %d options",
@@ -50,14 +49,13 @@ static tpk_status check_variants(struct sim_points *points, tpk_error *error)
 {
     const tpk_sim *job = points->job;
     bool has_baseline = job->baseline == NULL;
-    for (size_t i = 0; i < STATS_ITEM_COUNT(struct sim_variant, job->variants); i++) {
-        const struct sim_variant *variant = &STATS_ITEMS(struct sim_variant, job->variants)[i];
+    TPK_EACH (const struct sim_variant, variant, job->variants) {
         if (!has_baseline && strcmp(variant->name, job->baseline) == 0) {
-            points->baseline = i;
+            points->baseline = (size_t)(variant - TPK_ITEMS(struct sim_variant, job->variants));
             has_baseline = true;
         }
-        for (size_t k = 0; k < STATS_ITEM_COUNT(struct sim_setting, variant->settings); k++) {
-            const char *name = STATS_ITEMS(struct sim_setting, variant->settings)[k].name;
+        TPK_EACH (struct sim_setting, setting, variant->settings) {
+            const char *name = setting->name;
             if (option_of(points, name) < points->option_count && strcmp(name, "config") != 0) {
                 return tpk_fail(error, TPK_ERROR_USAGE,
                                 "the variant %s sets %s, which is swept too", variant->name, name);
@@ -71,8 +69,8 @@ static tpk_status check_variants(struct sim_points *points, tpk_error *error)
 
 tpk_status sim_points_plan(struct sim_points *points, const tpk_sim *job, tpk_error *error)
 {
-    const size_t inputs = STATS_ITEM_COUNT(struct sim_input, job->inputs);
-    const size_t variants = STATS_ITEM_COUNT(struct sim_variant, job->variants);
+    const size_t inputs = TPK_ITEM_COUNT(struct sim_input, job->inputs);
+    const size_t variants = TPK_ITEM_COUNT(struct sim_variant, job->variants);
     *points = (struct sim_points){job, .trace_count = job->cores ? 1 : inputs,
                                   .inputs_per_trace = job->cores ? inputs : 1,
                                   .variant_count = variants > 0 ? variants : 1};
@@ -110,11 +108,11 @@ struct sim_point sim_point_at(const struct sim_points *points, size_t number)
     const size_t turn = number % points->variant_count;
     if (points->job->variants.size > 0) {
         const size_t place = turn == 0 ? points->baseline : turn - (turn <= points->baseline);
-        point.variant = &STATS_ITEMS(struct sim_variant, points->job->variants)[place];
+        point.variant = &TPK_ITEMS(struct sim_variant, points->job->variants)[place];
     }
     size_t rest = number / points->variant_count;
     for (size_t option = points->option_count; option-- > 0;) {
-        const char *const *values = STATS_ITEMS(const char *, points->values[option]);
+        const char *const *values = TPK_ITEMS(const char *, points->values[option]);
         point.swept[option] = (struct sim_setting){points->options[option],
                                                    values[rest % value_count(points, option)]};
         rest /= value_count(points, option);
@@ -134,7 +132,7 @@ void sim_points_choose_probes(const struct sim_points *points, tpk_buffer *numbe
         for (size_t option = points->option_count; option-- > 0;) {
             const size_t count = value_count(points, option);
             for (size_t i = 0; i < count && i < MAX_PROBED_VALUES; i++) {
-                const char *value = STATS_ITEMS(const char *, points->values[option])[i];
+                const char *value = TPK_ITEMS(const char *, points->values[option])[i];
                 const size_t probes[] = {turn + i * step, last - (count - 1 - i) * step};
                 const bool is_name =
                     value[strspn(value, "0123456789")] != '\0' &&
@@ -154,7 +152,7 @@ void sim_point_put_name(const struct sim_points *points, const struct sim_point 
 {
     const size_t start = text->size;
     if (points->trace_count > 1) {
-        tpk_put_text(text, STATS_ITEMS(struct sim_input, points->job->inputs)[point->trace].name);
+        tpk_put_text(text, TPK_ITEMS(struct sim_input, points->job->inputs)[point->trace].name);
     }
     if (point->variant != NULL) {
         tpk_put_format(text, "%s%s", text->size > start ? " " : "", point->variant->name);

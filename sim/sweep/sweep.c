@@ -7,6 +7,7 @@
 
 #include "stats/report/report.h"
 #include "stats/report/tables.h"
+#include "util/affixes.h"
 #include "util/hash.h"
 #include "util/pool.h"
 #include "util/text.h"
@@ -179,7 +180,7 @@ static void note_outcome(struct sweep *sweep, const struct sweep_task *task,
 
 static void close_input(struct sweep *sweep, size_t index)
 {
-    if (STATS_ITEMS(struct sim_input, sweep->job->inputs)[index].reader == NULL) {
+    if (TPK_ITEMS(struct sim_input, sweep->job->inputs)[index].reader == NULL) {
         tpk_reader_close(sweep->inputs[index].reader);
     }
     sweep->inputs[index].reader = NULL;
@@ -192,7 +193,7 @@ static tpk_status record(struct sweep *sweep, const struct sweep_task *task, dou
     struct stats_origin *origin = &sweep->origin;
     const struct sim_point settings = sim_point_at(&sweep->points, task->number);
     const struct sim_input *input =
-        &STATS_ITEMS(struct sim_input, sweep->job->inputs)[settings.trace];
+        &TPK_ITEMS(struct sim_input, sweep->job->inputs)[settings.trace];
     struct stats_point *point = &sweep->results.points[sweep->done];
     if (task->result.failed) {
         return tpk_fail_memory(error);
@@ -272,7 +273,7 @@ static tpk_status open_outputs(struct sweep *sweep, tpk_error *error)
     for (size_t i = 0;
          sweep->journal.path.size == 0 && (path = tpk_sim_output(sweep->job, i)) != NULL; i++) {
         struct stat about;
-        if (strcmp(path, "-") != 0 && strncmp(path, "/dev/", strlen("/dev/")) != 0 &&
+        if (strcmp(path, "-") != 0 && !tpk_starts_with(path, "/dev/") &&
             (stat(path, &about) != 0 || S_ISREG(about.st_mode))) {
             sim_journal_open(&sweep->journal, path);
         }
@@ -326,7 +327,7 @@ static tpk_status run(struct sweep *sweep, tpk_error *error)
         .point_count = points->count,
         .baseline = sweep->job->variants.size > 0 ? sim_point_at(points, 0).variant->name : NULL,
         .trace_count = points->trace_count,
-        .variant_count = STATS_ITEM_COUNT(struct sim_variant, sweep->job->variants),
+        .variant_count = TPK_ITEM_COUNT(struct sim_variant, sweep->job->variants),
     };
     if (sweep->results.points == NULL) {
         return tpk_fail_memory(error);
@@ -344,7 +345,7 @@ static tpk_status run(struct sweep *sweep, tpk_error *error)
 
 tpk_status sim_sweep(tpk_sim *job, tpk_error *error)
 {
-    const size_t inputs = STATS_ITEM_COUNT(struct sim_input, job->inputs);
+    const size_t inputs = TPK_ITEM_COUNT(struct sim_input, job->inputs);
     struct sweep sweep = {job, .inputs = calloc(inputs, sizeof *sweep.inputs),
                           .journal = SIM_JOURNAL_CLOSED};
     if (sweep.inputs == NULL) {
@@ -359,9 +360,9 @@ tpk_status sim_sweep(tpk_sim *job, tpk_error *error)
     sim_journal_close(&sweep.journal, false);
     sim_layouts_free(&sweep.layouts);
     stats_destroy(sweep.registry);
-    for (size_t i = 0; i < STATS_ITEM_COUNT(struct sim_session *, sweep.probes); i++) {
-        sim_session_close(STATS_ITEMS(struct sim_session *, sweep.probes)[i]);
-        free(STATS_ITEMS(struct sim_session *, sweep.probes)[i]);
+    TPK_EACH (struct sim_session *, probe, sweep.probes) {
+        sim_session_close(*probe);
+        free(*probe);
     }
     for (size_t i = 0; i < inputs; i++) {
         close_input(&sweep, i);

@@ -4,6 +4,7 @@
  * The difference of two rows' totals bounds their distance, so points and centres are kept in the
  * order of their totals, and each looks only at a window of the others. */
 #include "analysis/threads/regroup.h"
+#include "util/array.h"
 #include "util/bits.h"
 #include "util/error.h"
 #include "util/hash.h"
@@ -141,7 +142,7 @@ static int compare_totals(const void *left_item, const void *right_item, void *c
     if (totals[left] != totals[right]) {
         return totals[left] < totals[right] ? -1 : 1;
     }
-    return (left > right) - (left < right);
+    return TPK_COMPARE(left, right);
 }
 
 static void move_centres(clustering *state)

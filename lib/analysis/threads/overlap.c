@@ -3,6 +3,7 @@
  * A query walks the list of threads of each of its lines. Lines whose lists are too long for that,
  * such as those of a small table, are *popular*: each thread has a bit for them instead. */
 #include "analysis/threads/search.h"
+#include "util/array.h"
 #include "util/bits.h"
 #include "util/map.h"
 #include <stdlib.h>
@@ -111,7 +112,7 @@ static int compare_sizes(const void *left_item, const void *right_item, void *co
     if (sizes[left] != sizes[right]) {
         return sizes[left] < sizes[right] ? -1 : 1;
     }
-    return (left > right) - (left < right);
+    return TPK_COMPARE(left, right);
 }
 
 static void order_by_size(overlap *index)

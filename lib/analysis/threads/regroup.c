@@ -2,6 +2,7 @@
 
 #include "analysis/walk.h"
 #include "threads/op_classes.h"
+#include "util/array.h"
 #include "util/bits.h"
 #include <stdlib.h>
 
@@ -45,7 +46,7 @@ static int compare_by_cluster(const void *left_item, const void *right_item, voi
     if (by->totals[left] != by->totals[right]) {
         return by->totals[left] < by->totals[right] ? -1 : 1;
     }
-    return (left > right) - (left < right);
+    return TPK_COMPARE(left, right);
 }
 
 static tpk_status order_by_cluster(const tpk_vectors *aligned, const tpk_threads_options *options,

@@ -1,5 +1,6 @@
 #include "analysis/threads/tree.h"
 
+#include "util/array.h"
 #include "util/bits.h"
 #include <stdlib.h>
 
@@ -42,7 +43,7 @@ static int compare_along(const void *left_item, const void *right_item, void *co
     if (left_value != right_value) {
         return left_value < right_value ? -1 : 1;
     }
-    return (left > right) - (left < right);
+    return TPK_COMPARE(left, right);
 }
 
 /* Moves the threads that are at most `limit` to the front, and counts them. */

@@ -1,6 +1,7 @@
 #include "formats/accelsim/choose.h"
 
 #include "formats/accelsim/names.h"
+#include "util/array.h"
 #include "util/hash.h"
 #include "util/text.h"
 #include <fnmatch.h>
@@ -26,7 +27,7 @@ static int compare_bytes(tpk_bytes left, tpk_bytes right)
 {
     const int order =
         memcmp(left.data, right.data, left.size < right.size ? left.size : right.size);
-    return order != 0 ? order : (left.size > right.size) - (left.size < right.size);
+    return order != 0 ? order : TPK_COMPARE(left.size, right.size);
 }
 
 static int compare_groups(const candidate *left, const candidate *right)

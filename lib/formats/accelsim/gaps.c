@@ -2,9 +2,9 @@
 
 #include "formats/accelsim/dialect.h"
 #include "records/lacks.h"
+#include "util/array.h"
 #include "util/text.h"
 #include <inttypes.h>
-#include <stdlib.h>
 #include <tracepack/reader.h>
 
 enum { KERNELS_NAMED = 4, MOST_RANGES = 1 << 16, RANGES_NAMED = 6 };
@@ -49,7 +49,7 @@ static int compare_ranges(const void *left, const void *right)
 {
     const uint64_t a = ((const tpk_id_range *)left)->first;
     const uint64_t b = ((const tpk_id_range *)right)->first;
-    return (a > b) - (a < b);
+    return TPK_COMPARE(a, b);
 }
 
 static void put_block(tpk_buffer *text, uint64_t number, tpk_dim3 grid)
@@ -62,9 +62,7 @@ static void put_absent_blocks(tpk_buffer *text, trace_gaps *gaps, tpk_dim3 grid)
 {
     tpk_id_range *ranges = (tpk_id_range *)gaps->block_ranges.data;
     const size_t count = gaps->block_ranges.size / sizeof *ranges;
-    if (count > 1) {
-        qsort(ranges, count, sizeof *ranges, compare_ranges);
-    }
+    tpk_sort(gaps->block_ranges, sizeof *ranges, compare_ranges);
     uint64_t first = 0;
     unsigned named = 0;
     for (size_t i = 0; i <= count && named <= RANGES_NAMED; i++) {

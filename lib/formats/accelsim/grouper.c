@@ -1,6 +1,7 @@
 #include "formats/accelsim/grouper.h"
 
 #include "formats/accelsim/runs.h"
+#include "util/array.h"
 #include "util/pool.h"
 #include "util/text.h"
 #include <inttypes.h>
@@ -113,7 +114,7 @@ static int compare_buckets(const void *left, const void *right)
 {
     const uint64_t a = ((const line_bucket *)left)->segment.key;
     const uint64_t b = ((const line_bucket *)right)->segment.key;
-    return (a > b) - (a < b);
+    return TPK_COMPARE(a, b);
 }
 
 static tpk_status write_bucket(run_store *store, line_bucket *bucket, tpk_error *error)

@@ -4,11 +4,9 @@
 #include "io/stages.h"
 #include "util/buffer.h"
 #include "util/error.h"
-#include <stdlib.h>
 
 typedef struct adjusted_source {
-    tpk_source base;
-    tpk_source *inner;
+    tpk_stage stage;
     tpk_gem5_settings settings;
     tpk_stream stream;
     tpk_buffer packets;
@@ -46,7 +44,7 @@ static tpk_status next_records(tpk_source *base, tpk_record *records, size_t *co
                                tpk_error *error)
 {
     adjusted_source *source = (adjusted_source *)base;
-    TPK_TRY(source->inner->calls->next(source->inner, records, count, error));
+    TPK_TRY(source->stage.inner->calls->next(source->stage.inner, records, count, error));
     if (records->type == TPK_RECORD_STREAM) {
         records->stream = adjust_stream(source, records->stream);
     } else if (records->type == TPK_RECORD_PACKET && source->settings.maps_unknown) {
@@ -55,35 +53,26 @@ static tpk_status next_records(tpk_source *base, tpk_record *records, size_t *co
     return records->data != NULL ? TPK_OK : tpk_fail_memory(error);
 }
 
-static void describe_input(const tpk_source *base, tpk_input_info *info)
-{
-    const tpk_source *inner = ((const adjusted_source *)base)->inner;
-    inner->calls->info(inner, info);
-}
-
 static void close_source(tpk_source *base)
 {
-    adjusted_source *source = (adjusted_source *)base;
-    source->inner->calls->close(source->inner);
-    tpk_buffer_free(&source->packets);
-    free(source);
+    tpk_buffer_free(&((adjusted_source *)base)->packets);
+    tpk_stage_close(base);
 }
 
 tpk_status tpk_stage_adjust_gem5(tpk_source **source, const tpk_read_options *options,
                                  tpk_error *error)
 {
     static const tpk_source_calls calls = {
-        .next = next_records, .info = describe_input, .close = close_source};
+        .next = next_records, .info = tpk_stage_info, .close = close_source};
     tpk_gem5_settings settings;
     TPK_TRY(tpk_gem5_settings_parse(options->settings, options->setting_count, &settings, error));
     if (settings.tick_frequency == 0 && settings.window_size == 0 && !settings.maps_unknown) {
         return TPK_OK;
     }
-    adjusted_source *adjusted = malloc(sizeof *adjusted);
+    adjusted_source *adjusted = tpk_stage_create(source, sizeof *adjusted, &calls, NULL);
     if (adjusted == NULL) {
         return tpk_fail_memory(error);
     }
-    *adjusted = (adjusted_source){.base = {&calls}, .inner = *source, .settings = settings};
-    *source = &adjusted->base;
+    adjusted->settings = settings;
     return TPK_OK;
 }

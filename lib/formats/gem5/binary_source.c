@@ -4,7 +4,6 @@
 #include "gem5.pb.h"
 #include "util/bits.h"
 #include "util/error.h"
-#include <inttypes.h>
 
 #define VARINT_KEY(field) TPK_WIRE_KEY(tpk_gem5_##field##_tag, PB_WT_VARINT)
 

@@ -1,4 +1,5 @@
 #include "formats/gem5/source.h"
+#include "util/affixes.h"
 #include "util/error.h"
 #include <inttypes.h>
 #include <stdlib.h>
@@ -35,7 +36,7 @@ tpk_status tpk_gem5_source_refill(tpk_gem5_source *source, tpk_error *error)
     /* The place is added later, and belongs between the name and the cause. */
     const char *cause = source->input_end.message;
     const char *name = tpk_input_name(source->input);
-    if (strncmp(cause, name, strlen(name)) == 0 && strncmp(cause + strlen(name), ": ", 2) == 0) {
+    if (tpk_starts_with(cause, name) && strncmp(cause + strlen(name), ": ", 2) == 0) {
         cause += strlen(name) + 2;
     }
     return tpk_fail(error, source->input_end.status, "%s", cause);

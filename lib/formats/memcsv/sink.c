@@ -2,6 +2,8 @@
 #include "formats/events.h"
 #include "formats/memcsv/memcsv.h"
 #include "threads/lanes.h"
+#include "util/affixes.h"
+#include "util/array.h"
 #include "util/text.h"
 #include <errno.h>
 #include <inttypes.h>
@@ -22,16 +24,6 @@ typedef struct csv_sink {
     tpk_lanes lanes;
     tpk_buffer text;
 } csv_sink;
-
-static size_t output_count(const csv_sink *sink)
-{
-    return sink->outputs.size / sizeof(tpk_output *);
-}
-
-static tpk_output *output_at(const csv_sink *sink, size_t index)
-{
-    return ((tpk_output **)sink->outputs.data)[index];
-}
 
 static tpk_status open_file(csv_sink *sink, const char *path, tpk_error *error)
 {
@@ -62,8 +54,7 @@ static bool names_a_file(const char *path)
     if (stat(path, &status) == 0) {
         return !S_ISDIR(status.st_mode);
     }
-    const char *slash = strrchr(path, '/');
-    return strcasestr(slash != NULL ? slash : path, ".csv") != NULL;
+    return strcasestr(tpk_base_name(path), ".csv") != NULL;
 }
 
 static tpk_status open_kernel_file(csv_sink *sink, uint64_t id, tpk_error *error)
@@ -214,8 +205,8 @@ static tpk_status sink_finish(tpk_sink *base, tpk_error *error)
     if (sink->path != NULL) {
         TPK_TRY(tpk_output_flush(sink->output, error));
     }
-    for (size_t i = 0; i < output_count(sink); i++) {
-        TPK_TRY(tpk_output_commit(output_at(sink, i), error));
+    TPK_EACH (tpk_output *, output, sink->outputs) {
+        TPK_TRY(tpk_output_commit(*output, error));
     }
     sink->made_folder = false;
     if (sink->lanes.bulk_copy_count > 0) {
@@ -230,8 +221,8 @@ static uint64_t sink_size(const tpk_sink *base)
 {
     const csv_sink *sink = (const csv_sink *)base;
     uint64_t size = 0;
-    for (size_t i = 0; i < output_count(sink); i++) {
-        size += tpk_output_size(output_at(sink, i));
+    TPK_EACH (tpk_output *, output, sink->outputs) {
+        size += tpk_output_size(*output);
     }
     return size;
 }
@@ -239,8 +230,8 @@ static uint64_t sink_size(const tpk_sink *base)
 static void sink_close(tpk_sink *base)
 {
     csv_sink *sink = (csv_sink *)base;
-    for (size_t i = 0; i < output_count(sink); i++) {
-        tpk_output_close(output_at(sink, i));
+    TPK_EACH (tpk_output *, output, sink->outputs) {
+        tpk_output_close(*output);
     }
     if (sink->made_folder) {
         rmdir(sink->path);

@@ -2,6 +2,7 @@
 #include "formats/memcsv/memcsv.h"
 #include "formats/memcsv/row.h"
 #include "formats/window.h"
+#include "util/affixes.h"
 #include "util/error.h"
 #include <inttypes.h>
 #include <stdlib.h>
@@ -36,7 +37,7 @@ static tpk_bytes text_left(const tpk_window *window)
 static tpk_status fail_in_line(const csv_source *source, tpk_error *error)
 {
     const tpk_error cause = *error;
-    const bool has_column = strncmp(cause.message, "column", strlen("column")) == 0;
+    const bool has_column = tpk_starts_with(cause.message, "column");
     return tpk_fail(error, cause.status, "%s: line %" PRIu64 "%s %s",
                     tpk_input_name(source->window.input), source->line, has_column ? "," : ":",
                     cause.message);

@@ -18,9 +18,9 @@ typedef struct tpk_analysis_options {
     /* Bytes, a power of two. By default 128 for a GPU's traces and 64 for others, but 1 for
      * distances between threads by address. */
     uint64_t line_size;
-    tpk_gem5_version gem5_version;
-    uint32_t unknown_command; /* what a packet's `u` stands for; by default it is no access */
-    unsigned threads;         /* default 1; never changes a result */
+    tpk_gem5_version gem5_version; /* by default the reader's */
+    uint32_t unknown_command;      /* what a packet's `u` stands for; by default it is no access */
+    unsigned threads;              /* default 1; never changes a result */
     tpk_hooks hooks;
     const char *temp_dir; /* as in tpk_read_options */
     /* For the mix: is given each launch as it ends, and the report then keeps none. The rows last

@@ -185,8 +185,8 @@ static tpk_status add_row(struct stats_file *file, const tpk_sim_cell *cells,
 static void set_options(struct state *state, const struct stats_origin *origin)
 {
     tpk_buffer lines = {0};
-    for (size_t i = 0; i < STATS_ITEM_COUNT(tpk_property, origin->options); i++) {
-        const tpk_property *option = &STATS_ITEMS(tpk_property, origin->options)[i];
+    for (size_t i = 0; i < TPK_ITEM_COUNT(tpk_property, origin->options); i++) {
+        const tpk_property *option = &TPK_ITEMS(tpk_property, origin->options)[i];
         tpk_put_format(&lines, "%s=%s\n", option->key, option->value);
     }
     const char *text = lines.failed ? NULL : (const char *)lines.data;
@@ -211,8 +211,8 @@ static tpk_status end(struct stats_file *file, tpk_error *error)
     }
     set_options(state, origin);
     hdf5_set_texts(store, store->file, "partial", &origin->partial, origin->partial != NULL);
-    hdf5_set_texts(store, store->file, "notices", STATS_ITEMS(const char *, origin->notices),
-                   STATS_ITEM_COUNT(const char *, origin->notices));
+    hdf5_set_texts(store, store->file, "notices", TPK_ITEMS(const char *, origin->notices),
+                   TPK_ITEM_COUNT(const char *, origin->notices));
     return hdf5_finish(store, file->output, error);
 }
 

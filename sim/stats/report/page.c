@@ -24,8 +24,7 @@ void page_end_table(page *self, const char *title)
 {
     tpk_put_byte(self->text, '\n');
     if (title != NULL) {
-        cli_put_styled(self->text, self->colour, CLI_BOLD, "%s", title);
-        tpk_put_byte(self->text, '\n');
+        cli_put_line(self->text, self->colour, CLI_BOLD, "%s", title);
     }
     self->table.columns = self->columns;
     cli_put_table(self->text, self->colour, &self->table, title != NULL ? 2 : 0);
@@ -112,17 +111,15 @@ void page_add_part(page *self, enum page_part part, const double *summary)
 
 void page_put_heading(page *self, const struct stats_origin *origin)
 {
-    cli_put_styled(self->text, self->colour, CLI_BOLD, "%s on %s", origin->trace,
-                   origin->configuration);
-    tpk_put_byte(self->text, '\n');
+    cli_put_line(self->text, self->colour, CLI_BOLD, "%s on %s", origin->trace,
+                 origin->configuration);
 }
 
 void page_put_partial(page *self, const struct stats_origin *origin)
 {
     if (origin->partial != NULL) {
         tpk_put_byte(self->text, '\n');
-        cli_put_styled(self->text, self->colour, CLI_YELLOW, "These statistics are partial. %s",
-                       origin->partial);
-        tpk_put_byte(self->text, '\n');
+        cli_put_line(self->text, self->colour, CLI_YELLOW, "These statistics are partial. %s",
+                     origin->partial);
     }
 }

@@ -34,10 +34,9 @@ void page_add_part(page *self, enum page_part part, const double *summary);
 void page_end_table(page *self, const char *title);
 
 /* A faint line under a table. */
-#define page_put_remark(self, ...)                                         \
-    (tpk_put_text((self)->text, "  "),                                     \
-     cli_put_styled((self)->text, (self)->colour, CLI_FAINT, __VA_ARGS__), \
-     tpk_put_byte((self)->text, '\n'))
+#define page_put_remark(self, ...)     \
+    (tpk_put_text((self)->text, "  "), \
+     cli_put_line((self)->text, (self)->colour, CLI_FAINT, __VA_ARGS__))
 
 void page_put_heading(page *self, const struct stats_origin *origin);
 void page_put_partial(page *self, const struct stats_origin *origin);

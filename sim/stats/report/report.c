@@ -1,8 +1,5 @@
 #include "stats/report/report.h"
 
-#include <inttypes.h>
-#include <stdlib.h>
-
 #include "stats/number.h"
 #include "util/emit.h"
 
@@ -51,28 +48,15 @@ static void put_id(tpk_emitter *out, uint64_t id)
     tpk_put_byte(text, '"');
 }
 
-/* These four add a member to the open object. */
-static void add_text(tpk_emitter *out, const char *key, const char *text)
-{
-    tpk_emit_key(out, key);
-    tpk_emit_text(out, text);
-}
-
 static void add_value(tpk_emitter *out, const char *key, double value)
 {
     tpk_emit_key(out, key);
     put_value(out, value);
 }
 
-static void add_list(tpk_emitter *out, const char *key)
-{
-    tpk_emit_key(out, key);
-    tpk_emit_open(out, '[');
-}
-
 static void add_texts(tpk_emitter *out, const char *key, const char *const *texts, size_t count)
 {
-    add_list(out, key);
+    tpk_emit_open_as(out, key, '[');
     for (size_t i = 0; i < count; i++) {
         tpk_emit_text(out, texts[i]);
     }
@@ -83,12 +67,12 @@ static void add_texts(tpk_emitter *out, const char *key, const char *const *text
 static void open_labelled(tpk_emitter *out, const char *label)
 {
     tpk_emit_open(out, '{');
-    add_text(out, "label", label);
+    tpk_emit_text_as(out, "label", label);
 }
 
 static void add_values(tpk_emitter *out, const char *key, const double *values, size_t count)
 {
-    add_list(out, key);
+    tpk_emit_open_as(out, key, '[');
     put_values(out, values, count);
     tpk_emit_close(out, ']');
 }
@@ -96,8 +80,8 @@ static void add_values(tpk_emitter *out, const char *key, const double *values, 
 static void add_origin(tpk_emitter *out, const struct stats_origin *origin)
 {
     stats_origin_emit(origin, out);
-    add_texts(out, "marks", STATS_ITEMS(const char *, origin->marks),
-              STATS_ITEM_COUNT(const char *, origin->marks));
+    add_texts(out, "marks", TPK_ITEMS(const char *, origin->marks),
+              TPK_ITEM_COUNT(const char *, origin->marks));
 }
 
 /* Leaves the object open. */
@@ -109,44 +93,44 @@ static void open_metric(tpk_emitter *out, const struct stats_metric *metric)
         [STATS_STYLE_BANDWIDTH] = "bandwidth",
     };
     open_labelled(out, metric->label);
-    add_text(out, "style", styles[metric->style]);
+    tpk_emit_text_as(out, "style", styles[metric->style]);
 }
 
 static void add_view(tpk_emitter *out, const struct stats_summarizer *summarizer)
 {
-    add_list(out, "metrics");
+    tpk_emit_open_as(out, "metrics", '[');
     for (size_t i = 0; i < summarizer->metric_count; i++) {
         const struct stats_metric *metric = &summarizer->view->metrics[i];
         open_metric(out, metric);
         add_value(out, "headline", metric->headline);
-        add_text(out, "chart", metric->chart);
-        add_text(out, "description", stats_metric_description(summarizer, i));
+        tpk_emit_text_as(out, "chart", metric->chart);
+        tpk_emit_text_as(out, "description", stats_metric_description(summarizer, i));
         tpk_emit_close(out, '}');
     }
     tpk_emit_close(out, ']');
-    add_list(out, "stalls");
+    tpk_emit_open_as(out, "stalls", '[');
     for (size_t i = 0; i < summarizer->stall_count; i++) {
         const char *const *meanings = summarizer->stalls->spec.subdescs;
         char label[STATS_NAME_SIZE];
         stats_spell_out(summarizer->stalls->spec.subnames[i], label);
         open_labelled(out, label);
-        add_text(out, "description", meanings != NULL ? meanings[i] : "");
+        tpk_emit_text_as(out, "description", meanings != NULL ? meanings[i] : "");
         tpk_emit_close(out, '}');
     }
     tpk_emit_close(out, ']');
-    add_text(out, "stallUnit", summarizer->view->stall_unit);
+    tpk_emit_text_as(out, "stallUnit", summarizer->view->stall_unit);
 }
 
 static void add_flow(tpk_emitter *out, const struct stats_results *results)
 {
     const struct stats_view *view = results->summarizer.view;
     const struct stats_registry *registry = results->summarizer.registry;
-    add_list(out, "levels");
+    tpk_emit_open_as(out, "levels", '[');
     for (const char *const *level = view->levels; *level != NULL; level++) {
         tpk_emit_word(out, *level);
     }
     tpk_emit_close(out, ']');
-    add_list(out, "links");
+    tpk_emit_open_as(out, "links", '[');
     for (const struct stats_link *link = view->links; link->term.label != NULL; link++) {
         open_labelled(out, link->term.label);
         add_value(out, "value", stats_term_value(registry, &link->term, results->total));
@@ -156,7 +140,7 @@ static void add_flow(tpk_emitter *out, const struct stats_results *results)
         tpk_emit_close(out, '}');
     }
     tpk_emit_close(out, ']');
-    add_list(out, "sums");
+    tpk_emit_open_as(out, "sums", '[');
     for (const struct stats_sum *sum = view->sums; sum->terms[0].label != NULL; sum++) {
         struct stats_amount amounts[STATS_MAX_TERMS];
         const size_t count = stats_explain(registry, sum, results->total, amounts);
@@ -166,8 +150,7 @@ static void add_flow(tpk_emitter *out, const struct stats_results *results)
         tpk_emit_open(out, '[');
         for (size_t i = 0; i < count; i++) {
             open_labelled(out, amounts[i].label);
-            tpk_emit_key(out, "value");
-            tpk_emit_double(out, amounts[i].value);
+            tpk_emit_double_as(out, "value", amounts[i].value);
             tpk_emit_close(out, '}');
         }
         tpk_emit_close(out, ']');
@@ -181,13 +164,13 @@ static void add_levels(tpk_emitter *out, const struct stats_results *results)
     struct stats_level_table levels;
     stats_summarize_levels(&results->summarizer, results->total, &levels);
     size_t width = 0;
-    add_list(out, "cacheColumns");
+    tpk_emit_open_as(out, "cacheColumns", '[');
     for (; columns != NULL && columns[width].label != NULL; width++) {
         open_metric(out, &columns[width]);
         tpk_emit_close(out, '}');
     }
     tpk_emit_close(out, ']');
-    add_list(out, "caches");
+    tpk_emit_open_as(out, "caches", '[');
     for (size_t i = 0; i < levels.count; i++) {
         open_labelled(out, levels.names[i]);
         add_values(out, "values", levels.values[i], width);
@@ -231,9 +214,9 @@ static size_t add_listing(tpk_emitter *out, const struct stats_results *results,
     stats_results_list(results, name, &listing);
     const size_t count = listing.size / sizeof(void *);
     add_value(out, "instructionCount", (double)count);
-    add_list(out, "listing");
+    tpk_emit_open_as(out, "listing", '[');
     for (size_t i = 0; i < count && room > 0; i++, room--) {
-        put_instruction(out, STATS_ITEMS(const struct stats_instruction *, listing)[i],
+        put_instruction(out, TPK_ITEMS(const struct stats_instruction *, listing)[i],
                         results->summarizer.stall_count);
     }
     tpk_emit_close(out, ']');
@@ -247,36 +230,35 @@ static void add_profiles(tpk_emitter *out, const struct stats_results *results)
     const struct stats_meters *meters = &results->meters;
     struct stats_work total = {0};
     stats_work_add(&total, meters, results->total);
-    tpk_emit_key(out, "work");
-    tpk_emit_open(out, '{');
+    tpk_emit_open_as(out, "work", '{');
     add_work(out, &total, meters);
     add_value(out, "clock", results->total[meters->clock]);
     add_value(out, "peakBandwidth", results->total[meters->peak_bandwidth]);
     add_values(out, "peakOperations", results->total + meters->peak_operations,
                TPK_PRECISION_COUNT);
     add_texts(out, "precisions", tpk_precision_names, TPK_PRECISION_COUNT);
-    add_list(out, "resources");
+    tpk_emit_open_as(out, "resources", '[');
     for (size_t i = 0; i < meters->resource_count; i++) {
         tpk_emit_text(out, meters->resources[i].label);
     }
     tpk_emit_close(out, ']');
     tpk_emit_close(out, '}');
 
-    size_t places[MAX_PROFILES], room = MAX_LISTED;
-    const size_t count = stats_results_rank_names(results, places, MAX_PROFILES);
-    add_list(out, "profiles");
-    for (size_t i = 0; i < count; i++) {
-        const struct stats_work *work = &stats_results_name(results, places[i])->work;
+    size_t room = MAX_LISTED;
+    const struct stats_name *name = NULL;
+    tpk_emit_open_as(out, "profiles", '[');
+    for (size_t i = 0; i < MAX_PROFILES && (name = stats_results_ranked(results, i)) != NULL; i++) {
+        const struct stats_work *work = &name->work;
         char verdict[STATS_VERDICT_SIZE];
         stats_judge(work, meters, verdict);
         tpk_emit_open(out, '{');
-        add_value(out, "name", (double)places[i]);
+        add_value(out, "name", (double)name->place);
         add_work(out, work, meters);
         add_value(out, "occupancy", stats_occupancy(work));
         add_value(out, "mostOccupancy", work->most_occupancy);
-        add_text(out, "limit", work->limit);
-        add_text(out, "verdict", verdict);
-        room = room > 0 ? add_listing(out, results, places[i], room) : 0;
+        tpk_emit_text_as(out, "limit", work->limit);
+        tpk_emit_text_as(out, "verdict", verdict);
+        room = room > 0 ? add_listing(out, results, name->place, room) : 0;
         tpk_emit_close(out, '}');
     }
     tpk_emit_close(out, ']');
@@ -286,16 +268,14 @@ static void add_kernels(tpk_emitter *out, const struct stats_results *results)
 {
     const struct stats_summarizer *summarizer = &results->summarizer;
     for (int is_full = 0; is_full < 2; is_full++) {
-        add_list(out, is_full ? "names" : "labels");
-        for (size_t i = 0; i < STATS_ITEM_COUNT(struct stats_name, results->names); i++) {
-            const struct stats_name *name = stats_results_name(results, i);
+        tpk_emit_open_as(out, is_full ? "names" : "labels", '[');
+        TPK_EACH (const struct stats_name, name, results->names) {
             tpk_emit_text(out, is_full ? name->full : name->label);
         }
         tpk_emit_close(out, ']');
     }
-    add_list(out, "kernels");
-    for (size_t i = 0; i < STATS_ITEM_COUNT(struct stats_kernel, results->kernels); i++) {
-        const struct stats_kernel *kernel = &STATS_ITEMS(struct stats_kernel, results->kernels)[i];
+    tpk_emit_open_as(out, "kernels", '[');
+    TPK_EACH (const struct stats_kernel, kernel, results->kernels) {
         tpk_emit_open(out, '[');
         put_id(out, kernel->id);
         tpk_emit_number(out, kernel->name);
@@ -310,9 +290,8 @@ static void add_kernels(tpk_emitter *out, const struct stats_results *results)
         tpk_emit_close(out, ']');
     }
     tpk_emit_close(out, ']');
-    add_list(out, "streams");
-    for (size_t i = 0; i < STATS_ITEM_COUNT(struct stats_stream, results->streams); i++) {
-        const struct stats_stream *stream = &STATS_ITEMS(struct stats_stream, results->streams)[i];
+    tpk_emit_open_as(out, "streams", '[');
+    TPK_EACH (const struct stats_stream, stream, results->streams) {
         tpk_emit_open(out, '[');
         put_id(out, stream->id);
         put_summary(out, summarizer, stream->snapshot);
@@ -324,46 +303,36 @@ static void add_kernels(tpk_emitter *out, const struct stats_results *results)
 /* What happened between each sample and the next. */
 static void add_samples(tpk_emitter *out, const struct stats_results *results)
 {
-    const struct stats_registry *registry = results->summarizer.registry;
-    const size_t width = stats_width(registry);
-    double *zeros = calloc(2 * width, sizeof *zeros);
-    const double *before = zeros;
-    uint64_t start = 0;
-    out->text->failed |= zeros == NULL;
-    add_list(out, "samples");
-    for (size_t i = 0; zeros != NULL && i <= results->sample_count && start < results->cycles;
+    tpk_id_range cycles;
+    double summary[STATS_MAX_SUMMARY];
+    tpk_emit_open_as(out, "samples", '[');
+    for (size_t i = 0;
+         stats_results_period(results, i, &cycles, summary) && cycles.first < results->cycles;
          i++) {
-        const bool is_last = i == results->sample_count;
-        const uint64_t end = is_last ? results->cycles : results->samples[i].cycle;
-        const double *after = is_last ? results->total : results->samples[i].snapshot;
-        stats_subtract(registry, zeros + width, before, after);
         tpk_emit_open(out, '[');
-        tpk_emit_number(out, start);
-        tpk_emit_number(out, end);
-        put_summary(out, &results->summarizer, zeros + width);
+        tpk_emit_number(out, cycles.first);
+        tpk_emit_number(out, cycles.last);
+        put_values(out, summary, results->summarizer.width);
         tpk_emit_close(out, ']');
-        before = after;
-        start = end;
     }
     tpk_emit_close(out, ']');
-    free(zeros);
 }
 
 static void add_instructions(tpk_emitter *out, const struct stats_results *results)
 {
-    const size_t count = STATS_ITEM_COUNT(struct stats_instruction, results->instructions);
+    const size_t count = TPK_ITEM_COUNT(struct stats_instruction, results->instructions);
     add_value(out, "instructionCount", (double)count);
-    add_list(out, "pcColumns");
+    tpk_emit_open_as(out, "pcColumns", '[');
     for (size_t i = 0; i < SIM_PC_COUNTERS; i++) {
         open_labelled(out, stats_pc_counters[i].label);
-        add_text(out, "name", stats_pc_counters[i].name);
-        add_text(out, "description", stats_pc_counters[i].description);
+        tpk_emit_text_as(out, "name", stats_pc_counters[i].name);
+        tpk_emit_text_as(out, "description", stats_pc_counters[i].description);
         tpk_emit_close(out, '}');
     }
     tpk_emit_close(out, ']');
-    add_list(out, "instructions");
+    tpk_emit_open_as(out, "instructions", '[');
     for (size_t i = 0; i < count && i < MAX_INSTRUCTIONS; i++) {
-        put_instruction(out, &STATS_ITEMS(struct stats_instruction, results->instructions)[i],
+        put_instruction(out, &TPK_ITEMS(struct stats_instruction, results->instructions)[i],
                         results->summarizer.stall_count);
     }
     tpk_emit_close(out, ']');
@@ -397,7 +366,7 @@ void stats_report_run(const struct stats_results *results, tpk_buffer *page)
     tpk_emitter out = {.text = &data, .is_json = true};
     add_origin(&out, results->origin);
     add_view(&out, &results->summarizer);
-    add_list(&out, "total");
+    tpk_emit_open_as(&out, "total", '[');
     put_summary(&out, &results->summarizer, results->total);
     tpk_emit_close(&out, ']');
     add_samples(&out, results);
@@ -408,6 +377,7 @@ void stats_report_run(const struct stats_results *results, tpk_buffer *page)
     if (results->meters.is_gpu) {
         add_profiles(&out, results);
     }
+    data.failed |= results->origin->failed;
     put_page(&data, page);
 }
 
@@ -419,9 +389,9 @@ static void put_counter(tpk_emitter *out, const struct stats_sweep *sweep,
         stats_value_name(entry, index, name);
     }
     open_labelled(out, index < entry->size ? name : entry->path);
-    add_text(out, "unit", entry->spec.unit);
-    add_text(out, "description", entry->spec.description);
-    add_list(out, "values");
+    tpk_emit_text_as(out, "unit", entry->spec.unit);
+    tpk_emit_text_as(out, "description", entry->spec.description);
+    tpk_emit_open_as(out, "values", '[');
     for (size_t i = 0; i < sweep->point_count; i++) {
         const double *snapshot = sweep->points[i].snapshot;
         put_value(out, snapshot == NULL      ? NAN
@@ -437,7 +407,7 @@ static void add_counters(tpk_emitter *out, const struct stats_sweep *sweep)
 {
     const struct stats_registry *registry = sweep->summarizer.registry;
     const bool fits = sweep->point_count * stats_count(registry) <= MAX_COUNTER_VALUES / 2;
-    add_list(out, "counters");
+    tpk_emit_open_as(out, "counters", '[');
     for (size_t i = 0; fits && i < stats_count(registry); i++) {
         const struct stats_entry *entry = stats_at(registry, i);
         if (entry->spec.kind == STATS_DISTRIBUTION) {
@@ -459,17 +429,17 @@ void stats_report_sweep(const struct stats_sweep *sweep, tpk_buffer *page)
     add_origin(&out, sweep->origin);
     add_view(&out, &sweep->summarizer);
     add_texts(&out, "swept", sweep->options, sweep->option_count);
-    add_text(&out, "baseline", sweep->baseline);
+    tpk_emit_text_as(&out, "baseline", sweep->baseline);
     add_counters(&out, sweep);
-    add_list(&out, "points");
+    tpk_emit_open_as(&out, "points", '[');
     for (size_t i = 0; i < sweep->point_count; i++) {
         const struct stats_point *point = &sweep->points[i];
         tpk_emit_open(&out, '{');
         add_value(&out, "number", (double)point->number);
         add_texts(&out, "settings", point->values, sweep->option_count);
-        add_text(&out, "error", point->error);
-        add_text(&out, "trace", point->trace);
-        add_text(&out, "variant", point->variant);
+        tpk_emit_text_as(&out, "error", point->error);
+        tpk_emit_text_as(&out, "trace", point->trace);
+        tpk_emit_text_as(&out, "variant", point->variant);
         add_value(&out, "partial", point->is_partial);
         add_value(&out, "cost", stats_cost(&sweep->summarizer, point->summary));
         add_values(&out, "values", point->summary, sweep->summarizer.width);

@@ -116,8 +116,8 @@ static void put_gains(page *self, const struct stats_sweep *sweep, size_t first,
         }
         left_out += !is_whole;
     }
-    for (size_t i = 0; sweep->trace_count > 1 && i < STATS_ITEM_COUNT(struct mean, means); i++) {
-        const struct mean *mean = &STATS_ITEMS(struct mean, means)[i];
+    for (size_t i = 0; sweep->trace_count > 1 && i < TPK_ITEM_COUNT(struct mean, means); i++) {
+        const struct mean *mean = &TPK_ITEMS(struct mean, means)[i];
         add_labels(self, sweep, "Geometric mean", mean->point);
         for (size_t k = 0; k < end - first; k++) {
             add_gain(self, mean->count > 0 ? exp(mean->sums[k] / (double)mean->count) : NAN);

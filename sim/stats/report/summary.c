@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "stats/equation.h"
+#include "util/affixes.h"
 
 static const char *const roles[STATS_CACHE_ROLES] = {"l1i", "l1d", "l2", "l3"};
 
@@ -22,7 +23,7 @@ static bool has_role(const char *path, size_t size, const char *role)
         const char *other = i < 2 ? others[i] : roles[i];
         if (!is_bus && (memmem(name, size, roles[i], strlen(roles[i])) != NULL ||
                         memmem(name, size, other, strlen(other)) != NULL)) {
-            return strncmp(role, roles[i], strlen(roles[i])) == 0;
+            return tpk_starts_with(role, roles[i]);
         }
     }
     return false;

@@ -4,7 +4,6 @@
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
-#include <stdlib.h>
 
 #include "stats/report/page.h"
 
@@ -19,7 +18,7 @@ static void add_name(page *self, const struct stats_results *results, size_t pla
 static void put_kernels(page *self, const struct stats_results *results, size_t count,
                         enum page_part part, const double *total)
 {
-    const struct stats_kernel *kernels = STATS_ITEMS(struct stats_kernel, results->kernels);
+    const struct stats_kernel *kernels = TPK_ITEMS(struct stats_kernel, results->kernels);
     const bool named = part == PAGE_TIMING && count > 0;
     page_add_column(self, 'r', count > 0 ? "Kernel" : "");
     page_add_part_columns(self, part);
@@ -44,7 +43,7 @@ static void put_streams(page *self, const struct stats_results *results, size_t 
     page_add_column(self, 'r', "Stream");
     page_add_part_columns(self, part);
     for (size_t i = 0; i < count; i++) {
-        const struct stats_stream *stream = &STATS_ITEMS(struct stats_stream, results->streams)[i];
+        const struct stats_stream *stream = &TPK_ITEMS(struct stats_stream, results->streams)[i];
         double summary[STATS_MAX_SUMMARY];
         stats_summarize(self->summarizer, stream->snapshot, summary);
         cli_table_add(&self->table, "%" PRIu64, stream->id);
@@ -58,10 +57,7 @@ static void put_stalls(page *self, const double *summary)
     const struct stats_summarizer *summarizer = self->summarizer;
     const double total = page_stall_total(summarizer, summary);
     char title[STATS_NAME_SIZE];
-    page_add_column(self, 'l', "Reason");
-    page_add_column(self, 'r', "Cycles");
-    page_add_column(self, 'r', "Share");
-    page_add_column(self, 'l', "");
+    page_add_columns(self, "l:Reason|r:Cycles|r:Share|l:");
     for (size_t i = 0; i <= summarizer->stall_count; i++) {
         const bool is_reason = i < summarizer->stall_count;
         const double value = is_reason ? summary[summarizer->metric_count + i] : total;
@@ -203,7 +199,7 @@ static void put_costliest(page *self, const struct stats_results *results, size_
                           double all_cycles)
 {
     const struct stats_instruction *rows =
-        STATS_ITEMS(struct stats_instruction, results->instructions);
+        TPK_ITEMS(struct stats_instruction, results->instructions);
     if (self->summarizer->stall_count == 0) {
         put_missing_pcs(self, rows, count);
         return;
@@ -219,19 +215,13 @@ static void put_costliest(page *self, const struct stats_results *results, size_
 void put_listings(tpk_buffer *text, bool colour, const struct stats_results *results, size_t count)
 {
     page self = {.text = text, .colour = colour, .summarizer = &results->summarizer};
-    const size_t names = STATS_ITEM_COUNT(struct stats_name, results->names);
-    count = count < names ? count : names;
-    size_t *places = calloc(count + 1, sizeof *places);
-    text->failed |= places == NULL;
-    count = places != NULL ? stats_results_rank_names(results, places, count) : 0;
-    for (size_t i = 0; i < count; i++) {
-        const struct stats_name *name = stats_results_name(results, places[i]);
+    const struct stats_name *name = NULL;
+    for (size_t i = 0; i < count && (name = stats_results_ranked(results, i)) != NULL; i++) {
         tpk_buffer listing = {0};
-        stats_results_list(results, places[i], &listing);
+        stats_results_list(results, name->place, &listing);
         put_instructions(&self, results, &listing, stats_warp_cycles(&name->work), name->label);
         tpk_buffer_free(&listing);
     }
-    free(places);
 }
 
 void put_run_tables(tpk_buffer *text, bool colour, const struct stats_results *results, size_t top)
@@ -242,9 +232,9 @@ void put_run_tables(tpk_buffer *text, bool colour, const struct stats_results *r
     page_show_metrics(&self, total);
     const double all_cycles = page_stall_total(self.summarizer, total);
     const size_t most = top > SCREENFUL ? top : SCREENFUL;
-    const size_t kernels = STATS_ITEM_COUNT(struct stats_kernel, results->kernels);
+    const size_t kernels = TPK_ITEM_COUNT(struct stats_kernel, results->kernels);
     const size_t listed = kernels <= most ? kernels : 0;
-    const size_t streams = STATS_ITEM_COUNT(struct stats_stream, results->streams);
+    const size_t streams = TPK_ITEM_COUNT(struct stats_stream, results->streams);
 
     page_put_heading(&self, results->origin);
     put_kernels(&self, results, listed, PAGE_TIMING, total);
@@ -272,7 +262,7 @@ void put_run_tables(tpk_buffer *text, bool colour, const struct stats_results *r
     if (self.summarizer->view->by_level == NULL) {
         put_sums(&self, results->total);
     }
-    const size_t known = STATS_ITEM_COUNT(struct stats_instruction, results->instructions);
+    const size_t known = TPK_ITEM_COUNT(struct stats_instruction, results->instructions);
     if (top > 0 && known > 0) {
         put_costliest(&self, results, top < known ? top : known, all_cycles);
     }

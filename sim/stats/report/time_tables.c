@@ -1,7 +1,5 @@
 /* The terminal's tables on where a GPU's time goes. */
 #include <math.h>
-#include <stdio.h>
-#include <stdlib.h>
 
 #include "stats/report/page.h"
 
@@ -27,14 +25,14 @@ static void put_split(page *self, const struct stats_work *total, double kernel_
     }
 }
 
-static void put_names(page *self, const struct stats_results *results, const size_t *places,
-                      size_t count, double kernel_cycles)
+static void put_names(page *self, const struct stats_results *results, size_t count,
+                      double kernel_cycles)
 {
     page_add_columns(self, "r:Share|r:Launches|r:Cycles|r:In launch|r:Occupancy|l:At most|"
                            "l:Nearest its peak|l:Name");
     double listed = 0;
     for (size_t i = 0; i < count; i++) {
-        const struct stats_name *name = stats_results_name(results, places[i]);
+        const struct stats_name *name = stats_results_ranked(results, i);
         const struct stats_work *work = &name->work;
         const size_t busiest = stats_busiest(work, &results->meters);
         page_add_value(self, work->cycles / kernel_cycles, STATS_STYLE_PERCENT);
@@ -49,14 +47,14 @@ static void put_names(page *self, const struct stats_results *results, const siz
         listed += work->cycles;
     }
     page_end_table(self, "Kernels by name");
-    const size_t left = STATS_ITEM_COUNT(struct stats_name, results->names) - count;
+    const size_t left = TPK_ITEM_COUNT(struct stats_name, results->names) - count;
     if (left > 0) {
         page_put_remark(self, "and %s more, with %.1f%% of the time (--top N shows more)",
                         cli_count(left).text, 100 * (1 - listed / kernel_cycles));
     }
     page_end_table(self, "What bounds them");
     for (size_t i = 0; i < count && (i < JUDGED || count > 2 * JUDGED + 2); i++) {
-        const struct stats_name *name = stats_results_name(results, places[i]);
+        const struct stats_name *name = stats_results_ranked(results, i);
         char verdict[STATS_VERDICT_SIZE];
         stats_judge(&name->work, &results->meters, verdict);
         tpk_put_format(self->text, "  %s: %s\n", name->label, verdict);
@@ -119,25 +117,18 @@ static void put_operations(page *self, const struct stats_work *total,
 
 void page_put_time(page *self, const struct stats_results *results, size_t most)
 {
-    const size_t name_count = STATS_ITEM_COUNT(struct stats_name, results->names);
     struct stats_work total = {0};
     stats_work_add(&total, &results->meters, results->total);
     double kernel_cycles = 0;
-    for (size_t i = 0; i < name_count; i++) {
-        kernel_cycles += stats_results_name(results, i)->work.cycles;
+    TPK_EACH (const struct stats_name, name, results->names) {
+        kernel_cycles += name->work.cycles;
     }
     if (!(total.cycles > 0 && kernel_cycles > 0)) {
         return;
     }
     put_split(self, &total, kernel_cycles);
-    most = most < name_count ? most : name_count;
-    size_t *places = calloc(most + 1, sizeof *places);
-    self->text->failed |= places == NULL;
-    if (places != NULL) {
-        put_names(self, results, places, stats_results_rank_names(results, places, most),
-                  kernel_cycles);
-    }
-    free(places);
+    const size_t ranked = TPK_ITEM_COUNT(void *, results->ranked);
+    put_names(self, results, most < ranked ? most : ranked, kernel_cycles);
     if (stats_execution(&total) > 0) {
         put_peaks(self, &total, &results->meters);
         put_operations(self, &total, &results->meters, results->total);
