@@ -1,11 +1,10 @@
 #include "io/join_header.h"
 
-#include "util/affixes.h"
 #include "util/error.h"
 #include "util/hash.h"
 #include <inttypes.h>
 #include <stdio.h>
-#include <stdlib.h>
+#include <tracepack/fields.h>
 
 #define REQUESTOR "requestor "
 
@@ -23,9 +22,7 @@ static const char *keep(tpk_joined_header *header, const char *text)
 
 static bool names_requestor(const tpk_property *property, uint64_t *id)
 {
-    const bool named = property->value != NULL && tpk_starts_with(property->key, REQUESTOR);
-    *id = named ? strtoull(property->key + strlen(REQUESTOR), NULL, 10) : 0;
-    return named && *id < UINT32_MAX;
+    return tpk_names_requestor(property, id) && *id < UINT32_MAX;
 }
 
 static bool add_property(tpk_joined_header *header, const tpk_property *property)

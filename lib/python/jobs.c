@@ -109,11 +109,9 @@ PyObject *py_analyze(PyObject *Py_UNUSED(module), PyObject *arguments)
 
 static PyObject *list_texts(const char *const *texts, size_t count)
 {
-    PyObject *list = PyList_New(0);
+    PyObject *list = PyList_New((Py_ssize_t)count);
     for (size_t i = 0; list != NULL && i < count; i++) {
-        if (!append(list, py_text(texts[i]))) {
-            Py_CLEAR(list);
-        }
+        py_set_item(&list, i, py_text(texts[i]));
     }
     return list;
 }
@@ -121,14 +119,13 @@ static PyObject *list_texts(const char *const *texts, size_t count)
 /* The names of the labels, their cells, the names of the counters, and the counters' bytes. */
 static PyObject *make_table(const tpk_sim_table *table)
 {
-    PyObject *cells = PyList_New(0);
-    for (size_t i = 0; cells != NULL && i < table->row_count * table->label_count; i++) {
+    const size_t count = table->row_count * table->label_count;
+    PyObject *cells = PyList_New((Py_ssize_t)count);
+    for (size_t i = 0; cells != NULL && i < count; i++) {
         const tpk_sim_cell *cell = &table->labels[i];
-        if (!append(cells, cell->text != NULL || cell->absent
-                               ? py_text(cell->text)
-                               : PyLong_FromUnsignedLongLong(cell->number))) {
-            Py_CLEAR(cells);
-        }
+        py_set_item(&cells, i,
+                    cell->text != NULL || cell->absent ? py_text(cell->text)
+                                                       : PyLong_FromUnsignedLongLong(cell->number));
     }
     const size_t size = table->row_count * table->counter_count * sizeof(double);
     return Py_BuildValue("NNNy#", list_texts(table->label_names, table->label_count), cells,

@@ -33,6 +33,15 @@ static inline bool py_cursor_has_record(py_cursor *cursor)
     return cursor->status == TPK_OK;
 }
 
+/* Gives a place in a new list or tuple its item. If that is NULL, it drops the whole. */
+static inline void py_set_item(PyObject **sequence, size_t index, PyObject *item)
+{
+    PySequence_Fast_ITEMS(*sequence)[index] = item;
+    if (item == NULL) {
+        Py_CLEAR(*sequence);
+    }
+}
+
 /* ---- records.c ---- */
 
 /* The objects of recent ops and names, which records share. Zeroed, it is empty. */

@@ -276,11 +276,7 @@ static PyObject *describe_stream(const tpk_stream *stream)
     PyObject *texts = PyTuple_New(2 * (Py_ssize_t)stream->property_count);
     for (size_t i = 0; texts != NULL && i < 2 * stream->property_count; i++) {
         const tpk_property *property = &stream->properties[i / 2];
-        PyObject *text = py_text(i % 2 == 0 ? property->key : property->value);
-        PyTuple_SET_ITEM(texts, i, text);
-        if (text == NULL) {
-            Py_CLEAR(texts);
-        }
+        py_set_item(&texts, i, py_text(i % 2 == 0 ? property->key : property->value));
     }
     const tpk_bytes header = stream->source_header;
     return Py_BuildValue("NKINy#", py_text(stream->name), stream->tick_frequency,
@@ -363,12 +359,9 @@ static PyObject *list_lacks(PyObject *object, PyObject *Py_UNUSED(arguments))
     tpk_reader_info(self->cursor.reader, &info);
     PyObject *list = PyList_New((Py_ssize_t)info.lack_count);
     for (size_t i = 0; list != NULL && i < info.lack_count; i++) {
-        PyObject *pair =
-            Py_BuildValue("ss", tpk_lack_kind_name(info.lacks[i].kind), info.lacks[i].text);
-        PyList_SET_ITEM(list, i, pair);
-        if (pair == NULL) {
-            Py_CLEAR(list);
-        }
+        py_set_item(
+            &list, i,
+            Py_BuildValue("ss", tpk_lack_kind_name(info.lacks[i].kind), info.lacks[i].text));
     }
     return list;
 }

@@ -122,11 +122,7 @@ static inline PyObject *tuple_of(const void *items, size_t count, size_t size,
 {
     PyObject *tuple = PyTuple_New((Py_ssize_t)count);
     for (size_t i = 0; tuple != NULL && i < count; i++) {
-        PyObject *item = make((const char *)items + i * size);
-        PyTuple_SET_ITEM(tuple, i, item);
-        if (item == NULL) {
-            Py_CLEAR(tuple);
-        }
+        py_set_item(&tuple, i, make((const char *)items + i * size));
     }
     return tuple;
 }
@@ -318,11 +314,7 @@ static PyObject *make_field(py_cache *cache, const shape *self, const struct slo
     }
     PyObject *tuple = PyTuple_New((Py_ssize_t)count);
     for (size_t i = 0; tuple != NULL && i < count; i++) {
-        PyObject *item = make_item(cache, slot, items + i * slot->field->size);
-        PyTuple_SET_ITEM(tuple, i, item);
-        if (item == NULL) {
-            Py_CLEAR(tuple);
-        }
+        py_set_item(&tuple, i, make_item(cache, slot, items + i * slot->field->size));
     }
     return tuple;
 }

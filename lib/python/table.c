@@ -300,14 +300,12 @@ const py_column *py_table_columns(const py_table *table, size_t *count, tpk_reco
 
 PyObject *py_describe_columns(const py_column *columns, size_t count)
 {
-    PyObject *list = PyList_New(0);
-    for (const py_column *each = columns; list != NULL && each < columns + count; each++) {
+    PyObject *list = PyList_New((Py_ssize_t)count);
+    for (size_t i = 0; list != NULL && i < count; i++) {
+        const py_column *each = &columns[i];
         const bool is_address = strcmp(each->name, "pc") == 0 || strstr(each->name, "address");
-        PyObject *row = Py_BuildValue("sCni", each->name, each->type, each->size, is_address);
-        if (row == NULL || PyList_Append(list, row) != 0) {
-            Py_CLEAR(list);
-        }
-        Py_XDECREF(row);
+        py_set_item(&list, i,
+                    Py_BuildValue("sCni", each->name, each->type, each->size, is_address));
     }
     return list;
 }

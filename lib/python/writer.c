@@ -140,26 +140,9 @@ static PyObject *list_names(PyObject *object, PyObject *arguments)
     const tpk_field *field = column < self->column_count ? self->columns[column].field : NULL;
     PyObject *list = PyList_New(field != NULL && field->name_of != NULL ? NAMED_VALUES : 0);
     for (uint32_t i = 0; list != NULL && field != NULL && i < PyList_GET_SIZE(list); i++) {
-        PyObject *name = py_name(&((py_reader *)reader)->cache, field, i);
-        PyList_SET_ITEM(list, i, name);
-        if (name == NULL) {
-            Py_CLEAR(list);
-        }
+        py_set_item(&list, i, py_name(&((py_reader *)reader)->cache, field, i));
     }
     return list;
-}
-
-TPK_INLINE void store(char *member, size_t size, uint64_t value)
-{
-    if (size == 8) {
-        memcpy(member, &value, 8);
-    } else if (size == 4) {
-        memcpy(member, &(uint32_t){(uint32_t)value}, 4);
-    } else if (size == 2) {
-        memcpy(member, &(uint16_t){(uint16_t)value}, 2);
-    } else if (size == 1) {
-        *member = (char)value;
-    }
 }
 
 /* Sets `presence` in the flags of each record whose value is not 0. */
@@ -198,11 +181,12 @@ static void scatter(py_writer *self, const py_column *column, const char *values
     for (size_t i = 0; i < count; i++, record += step) {
         const uint64_t value = tpk_load_number(values + i * value_size, value_size);
         const bool is_absent = is_name && value == UINT64_MAX;
-        store(record + offset, size, is_absent ? 0 : value);
+        tpk_store_number(record + offset, size, is_absent ? 0 : value);
         if ((presence | absence) != 0 && (is_name || value != 0)) {
             const uint64_t flags =
                 tpk_load_number(record + flags_offset, flags_size) & ~(presence | absence);
-            store(record + flags_offset, flags_size, flags | (is_absent ? absence : presence));
+            tpk_store_number(record + flags_offset, flags_size,
+                             flags | (is_absent ? absence : presence));
         }
     }
 }
@@ -242,8 +226,8 @@ static tpk_status write_new(py_writer *self, void *const *arrays, size_t count, 
         const size_t run = count - first < PY_RUN_ROWS ? count - first : PY_RUN_ROWS;
         memset(self->staged, 0, run * kind->size);
         for (size_t i = 0; i < run; i++) {
-            store(self->staged + i * kind->size + kind->table.flags_offset, kind->table.flags_size,
-                  present);
+            tpk_store_number(self->staged + i * kind->size + kind->table.flags_offset,
+                             kind->table.flags_size, present);
         }
         for (size_t i = 0; i < run && accesses != NULL; i++) {
             ((tpk_event *)self->staged)[i].accesses = &accesses[first + i];

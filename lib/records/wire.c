@@ -81,7 +81,8 @@ static tpk_status set_packed(tpk_wire_decoder *decoder, const tpk_field_table *t
         TPK_TRY(tpk_wire_grow_list(decoder, field, structure, bytes.size / 8, error));
         uint64_t *items = (uint64_t *)tpk_field_items(table, field, structure, &count);
         memcpy(items + count, bytes.data, bytes.size);
-        tpk_wire_store(structure + field->count_offset, field->count_size, count + bytes.size / 8);
+        tpk_store_number(structure + field->count_offset, field->count_size,
+                         count + bytes.size / 8);
         return TPK_OK;
     }
     for (tpk_span span = tpk_span_of(bytes.data, bytes.size); span.at != span.end;) {

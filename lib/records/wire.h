@@ -82,17 +82,6 @@ TPK_INLINE bool tpk_wire_next(tpk_span *span, tpk_wire_item *item)
     return !span->failed;
 }
 
-TPK_INLINE void tpk_wire_store(void *member, size_t size, uint64_t value)
-{
-    if (size == 8) {
-        memcpy(member, &value, 8);
-    } else if (size == 4) {
-        memcpy(member, &value, 4);
-    } else if (size > 0) {
-        memcpy(member, &value, size == 2 ? 2 : 1);
-    }
-}
-
 /* A list's capacity is not stored, but follows from its count. */
 TPK_INLINE size_t tpk_wire_capacity(size_t count)
 {
@@ -115,7 +104,7 @@ TPK_INLINE void tpk_wire_mark(const tpk_field_table *table, const tpk_field *fie
 {
     uint8_t *member = (uint8_t *)structure + table->flags_offset;
     const uint64_t others = tpk_load_number(member, table->flags_size) & ~(uint64_t)field->presence;
-    tpk_wire_store(member, table->flags_size, others | (is_set ? field->presence : 0));
+    tpk_store_number(member, table->flags_size, others | (is_set ? field->presence : 0));
 }
 
 /* Sets a member from an item of its wire type, or adds the item to its list. */
@@ -133,7 +122,7 @@ TPK_INLINE tpk_status tpk_wire_set(tpk_wire_decoder *decoder, const tpk_field_ta
         if (count == tpk_wire_capacity(count) || count == field->limit) {
             TPK_TRY(tpk_wire_grow_list(decoder, field, structure, 1, error));
         }
-        tpk_wire_store(count_member, field->count_size, count + 1);
+        tpk_store_number(count_member, field->count_size, count + 1);
         uint8_t *items = NULL;
         memcpy(&items, member, sizeof items);
         member = memset(items + count * field->size, 0, field->size);
@@ -151,7 +140,7 @@ TPK_INLINE tpk_status tpk_wire_set(tpk_wire_decoder *decoder, const tpk_field_ta
     } else if (field->size < 8 && TPK_UNLIKELY(value >> 8 * field->size != 0)) {
         TPK_TRY(tpk_wire_overflow(decoder, field, value, error));
     }
-    tpk_wire_store(member, field->size, value);
+    tpk_store_number(member, field->size, value);
     return TPK_OK;
 }
 

@@ -201,11 +201,6 @@ static double apply(char operation, double left, double right)
     }
 }
 
-double stats_equation_evaluate(const struct stats_equation *equation, const double *snapshot)
-{
-    return stats_equation_element(equation, snapshot, 0, 1);
-}
-
 double stats_equation_element(const struct stats_equation *equation, const double *snapshot,
                               size_t element, size_t length)
 {

@@ -10,10 +10,8 @@ struct stats_equation;
 struct stats_equation *stats_equation_compile(const struct stats_registry *registry,
                                               const char *group, const char *text);
 
-/* A division by zero gives NaN. */
-double stats_equation_evaluate(const struct stats_equation *equation, const double *snapshot);
-
-/* The same for one of `length` elements. A vector of that length stands for its own element. */
+/* Gives one of `length` elements, for which a vector of that length stands for its own element.
+ * With a `length` of 1, every vector stands for its sum. A division by zero gives NaN. */
 double stats_equation_element(const struct stats_equation *equation, const double *snapshot,
                               size_t element, size_t length);
 

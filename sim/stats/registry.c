@@ -233,7 +233,7 @@ void stats_snapshot(const struct stats_registry *registry, double *snapshot)
 double stats_total(const struct stats_entry *entry, const double *snapshot)
 {
     if (entry->spec.kind == STATS_FORMULA && entry->size > 1) {
-        return stats_equation_evaluate(entry->equation, snapshot);
+        return stats_equation_element(entry->equation, snapshot, 0, 1);
     }
     double total = 0;
     for (size_t i = 0; i < entry->size; i++) {

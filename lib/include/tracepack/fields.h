@@ -111,6 +111,20 @@ static inline uint64_t tpk_load_number(const void *member, size_t size)
     return wide | narrow;
 }
 
+/* The reverse; a size of 0 stores nothing. */
+static inline void tpk_store_number(void *member, size_t size, uint64_t value)
+{
+    if (size == 8) {
+        memcpy(member, &value, 8);
+    } else if (size == 4) {
+        memcpy(member, &value, 4);
+    } else if (size == 2) {
+        memcpy(member, &value, 2);
+    } else if (size == 1) {
+        memcpy(member, &value, 1);
+    }
+}
+
 /* The value of a number or bool that is no list. */
 static inline uint64_t tpk_field_number(const tpk_field *field, const void *record)
 {

@@ -191,7 +191,7 @@ double stats_term_value(const struct stats_registry *registry, const struct stat
         return fmax(0, value_of(registry, term->equation, "", snapshot));
     }
     struct stats_equation *equation = stats_equation_compile(registry, "", term->equation);
-    double value = equation ? stats_equation_evaluate(equation, snapshot) : NAN;
+    double value = equation ? stats_equation_element(equation, snapshot, 0, 1) : NAN;
     free(equation);
     return value;
 }

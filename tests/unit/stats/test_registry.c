@@ -60,7 +60,7 @@ START_TEST(equations_follow_arithmetic)
     stats_snapshot(registry, snapshot);
     struct stats_equation *equation = stats_equation_compile(registry, "cache", equations[_i].text);
     ck_assert_ptr_nonnull(equation);
-    ck_assert_double_eq(stats_equation_evaluate(equation, snapshot), equations[_i].value);
+    ck_assert_double_eq(stats_equation_element(equation, snapshot, 0, 1), equations[_i].value);
     free(equation);
 }
 END_TEST
