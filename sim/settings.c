@@ -42,7 +42,8 @@ const struct sim_option *sim_option_find(const struct sim_option_table *table, c
     return NULL;
 }
 
-const char *sim_option_dashes(const struct sim_option *option)
+/* "--" for an option with an argument, else Accel-Sim's "-". */
+static const char *dashes_of(const struct sim_option *option)
 {
     return option->argument != NULL ? "--" : "-";
 }
@@ -138,7 +139,7 @@ static void remember_unknown(struct sim_settings *settings, const char *name, co
         const struct sim_option *closest = closest_option(settings->table, name);
         if (closest != NULL) {
             tpk_put_format(list, " (%.120s%sdid you mean %s%s?)", place != NULL ? place : "",
-                           place != NULL ? "; " : "", sim_option_dashes(closest), closest->name);
+                           place != NULL ? "; " : "", dashes_of(closest), closest->name);
         } else if (place != NULL && settings->unknown_count == 1) {
             tpk_put_format(list, " (%.300s)", place);
         }
@@ -158,7 +159,7 @@ tpk_status sim_settings_assign(struct sim_settings *settings, const char *name, 
         }
         return TPK_OK;
     }
-    const char *dashes = sim_option_dashes(option);
+    const char *dashes = dashes_of(option);
     if (strlen(text) > MAX_VALUE_SIZE) {
         return tpk_fail(error, refusal, "%s%s has a value of more than %d bytes", dashes,
                         option->name, MAX_VALUE_SIZE);
@@ -227,7 +228,7 @@ const char *sim_settings_cite(const struct sim_settings *settings, const char *n
 {
     const struct sim_option *option = sim_settings_find(settings, name);
     const struct sim_value *value = &settings->values[option - settings->table->options];
-    (void)snprintf(citation, SIM_CITATION_SIZE, "%s%s %.120s (%.350s)", sim_option_dashes(option),
+    (void)snprintf(citation, SIM_CITATION_SIZE, "%s%s %.120s (%.350s)", dashes_of(option),
                    option->name, value->text != NULL ? value->text : "unset", value->source);
     return citation;
 }

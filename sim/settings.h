@@ -63,9 +63,6 @@ bool sim_is_same_name(const char *first, const char *second);
 /* Likewise. NULL if there is no such option. */
 const struct sim_option *sim_option_find(const struct sim_option_table *table, const char *name);
 
-/* "--" for an option with an argument, else Accel-Sim's "-". */
-const char *sim_option_dashes(const struct sim_option *option);
-
 /* Parses into the option's field of `config`. */
 enum sim_verdict sim_option_apply(const struct sim_option *option, const char *text, void *config,
                                   char reason[SIM_REASON_SIZE]);

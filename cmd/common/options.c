@@ -5,7 +5,6 @@
 #include <ctype.h>
 #include <getopt.h>
 #include <sched.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 

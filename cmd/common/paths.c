@@ -2,7 +2,6 @@
 #include "common/cli.h"
 
 #include "util/affixes.h"
-#include "util/text.h"
 #include <dirent.h>
 #include <fcntl.h>
 #include <libgen.h>

@@ -3,7 +3,6 @@
 #include "io/stages.h"
 
 #include "util/buffer.h"
-#include <tracepack/fields.h>
 
 typedef struct filtering_source {
     tpk_stage stage;

@@ -1,6 +1,5 @@
 /* Builds a CPU system for a run, and feeds it the traces. */
 #include <stdlib.h>
-#include <string.h>
 
 #include "cpu/statistics.h"
 

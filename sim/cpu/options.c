@@ -2,8 +2,6 @@
  * command-line options, or a component and one of its parameters. */
 #include "cpu/options.h"
 
-#include <stdio.h>
-
 #include "memory/dram_ranks.h"
 
 enum {

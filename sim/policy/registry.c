@@ -35,7 +35,8 @@ size_t policy_counter_count(const tpk_policy *policy)
     return count;
 }
 
-const tpk_policy *policy_at(const struct policy_registry *registry, size_t index)
+/* NULL past the last. */
+static const tpk_policy *policy_at(const struct policy_registry *registry, size_t index)
 {
     static const tpk_policy *const *const built_in[] = {
         policy_replacements, policy_prefetchers, policy_warp_schedulers, policy_dram_schedulers};

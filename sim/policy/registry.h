@@ -19,8 +19,7 @@ tpk_status policy_registry_load(struct policy_registry *registry, const char *pa
 /* Unloads the plug-ins. Their names, those of their counters too, are gone after this. */
 void policy_registry_free(struct policy_registry *registry);
 
-/* From here on, a NULL registry has the built-in policies. Gives NULL past the last. */
-const tpk_policy *policy_at(const struct policy_registry *registry, size_t index);
+/* From here on, a NULL registry has the built-in policies. */
 
 /* The policy of a kind whose name is the `length` bytes at `name`, or NULL. */
 const tpk_policy *policy_find(const struct policy_registry *registry, tpk_policy_kind kind,

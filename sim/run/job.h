@@ -88,9 +88,6 @@ bool sim_job_is_sweep(const tpk_sim *job);
 /* Whether it prints in that format. A file on standard output takes the place of both. */
 bool sim_job_prints(const tpk_sim *job, enum sim_format format);
 
-/* Refuses options that cannot work together. */
-tpk_status sim_job_check(const tpk_sim *job, tpk_error *error);
-
 /* Passes the text to the caller's `print`, and empties it. */
 tpk_status sim_job_print(const tpk_sim *job, tpk_buffer *text, tpk_error *error);
 

@@ -1,8 +1,6 @@
 /* Setting a run up, and closing it. */
 #include "run/session.h"
 
-#include <stdio.h>
-
 #include "run/recorder.h"
 #include "util/text.h"
 

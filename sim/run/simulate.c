@@ -97,7 +97,8 @@ static bool only_describes(const tpk_sim *job)
     return job->print_config || job->print_counters || job->print_policies;
 }
 
-tpk_status sim_job_check(const tpk_sim *job, tpk_error *error)
+/* Refuses options that cannot work together. */
+static tpk_status check_options(const tpk_sim *job, tpk_error *error)
 {
     const size_t inputs = TPK_ITEM_COUNT(struct sim_input, job->inputs);
     const bool is_sweep = sim_job_is_sweep(job);
@@ -204,7 +205,7 @@ tpk_status tpk_sim_run(tpk_sim *sim, const tpk_sim_options *options, tpk_error *
         sim_table_free(&sim->tables[i]);
     }
     stats_origin_free(&sim->said);
-    TPK_TRY(sim_job_check(sim, error));
+    TPK_TRY(check_options(sim, error));
     if (!only_describes(sim) && !sim->compare) {
         return sim_job_is_sweep(sim) ? sim_sweep(sim, error) : simulate(sim, error);
     }

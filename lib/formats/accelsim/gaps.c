@@ -5,7 +5,6 @@
 #include "util/array.h"
 #include "util/text.h"
 #include <inttypes.h>
-#include <tracepack/reader.h>
 
 enum { KERNELS_NAMED = 4, MOST_RANGES = 1 << 16, RANGES_NAMED = 6 };
 
