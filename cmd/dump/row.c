@@ -1,7 +1,5 @@
 #include "dump/row.h"
 
-enum { SHORT_GAP = 32 };
-
 void row_start(row_printer *row, row_notation notation, bool colour)
 {
     *row = (row_printer){.out = {.text = &row->text, .is_json = notation == ROW_JSON},
@@ -12,9 +10,9 @@ void row_start(row_printer *row, row_notation notation, bool colour)
 /* Filling a fixed size needs no call. */
 TPK_INLINE void put_repeated(row_printer *row, char character, size_t count)
 {
-    uint8_t *room = tpk_buffer_reserve(&row->text, count + SHORT_GAP);
+    uint8_t *room = tpk_buffer_reserve(&row->text, count + ROW_WIDEST);
     if (room != NULL) {
-        count <= SHORT_GAP ? memset(room, character, SHORT_GAP) : memset(room, character, count);
+        count <= ROW_WIDEST ? memset(room, character, ROW_WIDEST) : memset(room, character, count);
         row->text.size += count;
     }
 }
@@ -146,24 +144,13 @@ void row_put_names(row_printer *row, const row_kind *kind)
     row_end(row);
 }
 
-/* To align a number, printing it twice is quicker than counting its digits. */
-TPK_INLINE char *put_pretty_number(char *at, const row_column *column, uint64_t value)
-{
-    const size_t size = (size_t)(tpk_print_decimal(at, value) - at);
-    if ((column->flags & ROW_RIGHT) == 0 || size >= column->width) {
-        return at + size;
-    }
-    memset(at, ' ', SHORT_GAP);
-    return tpk_print_decimal(at + column->width - size, value);
-}
-
 void row_number(row_printer *row, uint64_t value)
 {
     begin_cell(row);
-    char *room = tpk_emit_room(&row->out, SHORT_GAP + TPK_DIGITS_ROOM);
+    char *room = tpk_emit_room(&row->out, ROW_WIDEST + TPK_DIGITS_ROOM);
     if (room != NULL) {
         tpk_emit_done(&row->out, row->notation == ROW_PRETTY
-                                     ? put_pretty_number(room, row->column, value)
+                                     ? row_print_number(room, row->column, value)
                                      : tpk_print_decimal(room, value));
     }
     end_cell(row);

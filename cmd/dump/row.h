@@ -9,7 +9,8 @@
 
 typedef enum row_notation { ROW_PRETTY, ROW_JSON, ROW_CSV } row_notation;
 
-enum { ROW_GAP = 2 }; /* spaces between pretty cells */
+enum { ROW_GAP = 2 };     /* spaces between pretty cells */
+enum { ROW_WIDEST = 32 }; /* of a column under a heading */
 
 /* How a column looks in the pretty notation. */
 enum row_column_flag {
@@ -21,7 +22,7 @@ enum row_column_flag {
 
 typedef struct row_column {
     const char *name;
-    unsigned width; /* under a heading, up to 32; 0: at the row's end, after its name, if present */
+    unsigned width; /* under a heading; 0: at the row's end, after its name, if present */
     unsigned flags;
     cli_style style;
 } row_column;
@@ -80,6 +81,17 @@ static inline void row_skip(row_printer *row)
     } else if (width > 0) {
         row->owed += (int)width + ROW_GAP;
     }
+}
+
+/* A pretty cell's digits. To align them, printing twice is quicker than counting. */
+TPK_INLINE char *row_print_number(char *at, const row_column *column, uint64_t value)
+{
+    const size_t size = (size_t)(tpk_print_decimal(at, value) - at);
+    if ((column->flags & ROW_RIGHT) == 0 || size >= column->width) {
+        return at + size;
+    }
+    memset(at, ' ', ROW_WIDEST);
+    return tpk_print_decimal(at + column->width - size, value);
 }
 
 void row_number(row_printer *row, uint64_t value);

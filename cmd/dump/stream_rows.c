@@ -299,6 +299,40 @@ TPK_INLINE const stream_cell *put_plain_cells(const stream_rows *rows, const str
     return cell;
 }
 
+/* The same in the pretty notation without colour, for cells that are under a heading. */
+TPK_INLINE const stream_cell *put_aligned_cells(const stream_rows *rows, const stream_cell *cell,
+                                                const char *record, uint64_t flags)
+{
+    row_printer *row = rows->row;
+    const row_column *column = row->column;
+    int owed = row->owed;
+    char *at =
+        (char *)tpk_buffer_reserve(&row->text, rows->count * (2 * ROW_WIDEST + TPK_DIGITS_ROOM));
+    if (at == NULL) {
+        return cell;
+    }
+    for (const stream_cell *end = rows->cells + rows->count; cell < end; cell++, column++) {
+        const uint64_t value = tpk_load_number(record + cell->offset, cell->size);
+        if (!is_left_out(cell, flags, value)) {
+            if (!cell->is_plain || column->width == 0 || owed > ROW_WIDEST) {
+                break;
+            }
+            const char *before = at;
+            at = (char *)memset(at, ' ', ROW_WIDEST) +
+                 (owed > row->has_cells ? owed : row->has_cells);
+            at = cell->is_hex ? tpk_print_hex(mempcpy(at, "0x", 2), value, 1)
+                              : row_print_number(at, column, value);
+            owed -= (int)(at - before);
+            row->has_cells = true;
+        }
+        owed += column->width > 0 ? (int)column->width + ROW_GAP : 0;
+    }
+    tpk_emit_done(&row->out, at);
+    row->owed = owed;
+    row->column = column;
+    return cell;
+}
+
 void stream_put_record(stream_rows *rows, const void *record, uint64_t position)
 {
     row_printer *row = rows->row;
@@ -306,8 +340,12 @@ void stream_put_record(stream_rows *rows, const void *record, uint64_t position)
         tpk_load_number((const char *)record + rows->table->flags_offset, rows->table->flags_size);
     row_begin(row, &rows->kind);
     for (const stream_cell *cell = rows->cells, *end = cell + rows->count; cell < end; cell++) {
-        if (row->notation != ROW_PRETTY &&
-            (cell = put_plain_cells(rows, cell, record, flags)) == end) {
+        if (row->notation != ROW_PRETTY) {
+            cell = put_plain_cells(rows, cell, record, flags);
+        } else if (!row->colour) {
+            cell = put_aligned_cells(rows, cell, record, flags);
+        }
+        if (cell == end) {
             break;
         }
         const uint64_t value = tpk_load_number((const char *)record + cell->offset, cell->size);
