@@ -295,6 +295,7 @@ TPK_INLINE uint64_t work(struct cpu_core *core)
     return plan_next_event(core);
 }
 
+/* Goes straight on to the core's next event for as long as no other event comes before it. */
 static void handle_event(void *owner)
 {
     struct cpu_core *core = owner;

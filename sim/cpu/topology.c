@@ -8,7 +8,7 @@
 #include "config_text.h"
 #include "util/error.h"
 
-/* Ports can form a loop. */
+/* Monitors in a row are limited, since their ports could form a loop. */
 enum { MAX_MONITORS = 8, MAX_SLOT = 1023, NAME_BYTES = 1024 };
 
 bool cpu_has_type(const struct ini_section *section, const char *type)

@@ -13,7 +13,7 @@
 
 enum { MAX_STEPS = 50, BAND_SIZE = 128 };
 
-/* Of the distances of BAND_SIZE neighbouring points. */
+/* Sums up the distances of BAND_SIZE neighbouring points, so that seeding can skip them all. */
 typedef struct band {
     double sum, greatest;
 } band;

@@ -4,6 +4,7 @@
 #include "formats/accelsim/header.h"
 #include "formats/accelsim/names.h"
 #include "io/format.h"
+#include "util/array.h"
 #include "util/error.h"
 #include <inttypes.h>
 #include <stdlib.h>
@@ -153,9 +154,7 @@ static tpk_status list_unread(traced_application *application, tpk_error *error)
             tpk_put_bytes(unread, &file->path, sizeof file->path);
         }
     }
-    if (unread->size > 0) {
-        qsort(unread->data, unread->size / sizeof(char *), sizeof(char *), compare_paths);
-    }
+    tpk_sort(*unread, sizeof(char *), compare_paths);
     return unread->failed ? tpk_fail_memory(error) : TPK_OK;
 }
 

@@ -63,7 +63,8 @@ static void collect(const file_catalog *catalog, bool lists, candidate_set *set)
     }
 }
 
-/* A list that cannot be read stays in, and fails when it is the one. */
+/* Reads a list to fill in its candidate. One that cannot be read stays a candidate, so that its
+ * error is reported if it is chosen. */
 static void examine(const file_catalog *catalog, candidate *list)
 {
     command_list commands = {0};
@@ -92,6 +93,8 @@ static bool is_grouped_from(const candidate *grouped, const candidate *raw)
            compare_bytes(grouped->folder, raw->folder) == 0;
 }
 
+/* One list makes another needless if it lies in a folder above it. In the same folder it does if it
+ * alone has kernels, if it is the other's grouped form, or if both say the same. */
 static bool replaces(const candidate *winner, const candidate *loser)
 {
     if (compare_bytes(winner->folder, loser->folder) != 0) {

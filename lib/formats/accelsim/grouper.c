@@ -138,9 +138,7 @@ static void write_set(void *job, unsigned worker)
     bucket_set *set = job;
     line_bucket *buckets = (line_bucket *)set->buckets.data;
     const size_t count = set->buckets.size / sizeof *buckets;
-    if (count > 1) {
-        qsort(buckets, count, sizeof *buckets, compare_buckets);
-    }
+    tpk_sort(set->buckets, sizeof *buckets, compare_buckets);
     set->status = TPK_OK;
     for (size_t i = 0; i < count && set->status == TPK_OK; i++) {
         set->status = write_bucket(set->store, &buckets[i], &set->error);

@@ -119,7 +119,7 @@ static const char *scan_field(const header_key *key, const char *at, tpk_kernel 
     return negative && value > (uint64_t)INT64_MAX + 1 ? NULL : tpk_scan_text(at, "");
 }
 
-/* Words after a value, which Accel-Sim passes over. More digits would leave the value in doubt. */
+/* Accel-Sim ignores words after a value. A second number is refused, as either may be meant. */
 static bool is_remark(const char *at)
 {
     return is_blank(at[-1]) && !is_digit(*at);

@@ -183,7 +183,7 @@ static uint64_t slot_of(uint64_t key)
     return key & ((1 << SLOT_BITS) - 1);
 }
 
-/* Each run that saw the block has its cluster lines; the first holds. */
+/* Each run that saw the block has a copy of its cluster lines. Only the first is printed. */
 static tpk_status head_block(merge_feed *text, tpk_error *error)
 {
     tpk_buffer *heading = &text->heading;

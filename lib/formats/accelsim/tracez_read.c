@@ -171,7 +171,7 @@ static tpk_status start_block(tracez_feed *file, tpk_error *error)
     return TPK_OK;
 }
 
-/* There is no checksum, so all that the file says twice is compared. */
+/* The format has no checksum, so a warp's counts are checked against those in the index. */
 static tpk_status start_warp(tracez_feed *file, tpk_error *error)
 {
     const uint64_t place = file->index.at;

@@ -122,7 +122,7 @@ static tpk_status parse_count(const char *key, const char *text, uint64_t limit,
     return TPK_OK;
 }
 
-/* A list that names only some columns cannot move them. */
+/* The columns may come in any order only if all the required ones are named. */
 static bool serves_packets(const tpk_gem5_columns *columns)
 {
     bool in_order = true;
