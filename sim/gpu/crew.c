@@ -16,7 +16,7 @@ enum {
     WORK_BEFORE_THREADS = 1000000,
     SHORTEST_SHARED_PHASE = 4000,
     SPIN_BEFORE_YIELDING = 20000,
-    SPIN = 200000,
+    SPIN = 2000000,
     LOST_CORE = 1000000, /* a longer wait than this and than the caller's own work suggests one */
     TIME_ALONE_PER_WAIT = 10,
 };
@@ -198,7 +198,8 @@ void gpu_crew_run(gpu_crew *crew, gpu_phase *phase, unsigned count)
         }
     }
     if (may_share) {
-        phase->nanoseconds = now() - start;
-        crew->worked += phase->nanoseconds;
+        const uint64_t taken = now() - start;
+        phase->nanoseconds = max64(taken, phase->nanoseconds / 4 * 3);
+        crew->worked += taken;
     }
 }

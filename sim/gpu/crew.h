@@ -17,7 +17,7 @@ typedef void gpu_task(void *context, unsigned number);
 typedef struct gpu_phase {
     gpu_task *task;
     void *context;
-    uint64_t nanoseconds; /* that it took last time */
+    uint64_t nanoseconds; /* the longest that it has taken of late */
 } gpu_phase;
 
 /* `threads` counts the caller; the others start once there has been enough work. NULL if memory

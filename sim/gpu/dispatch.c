@@ -109,6 +109,8 @@ typedef struct window {
     gpu_device *gpu;
     uint64_t end;
     const gpu_kernel *kernel; /* that has blocks to give; or NULL */
+    const uint16_t *sms;      /* that are to run */
+    uint32_t sm_count;
     /* A real SM knows of a vacancy a block's gap ahead. If that is a window or more, the window's
      * blocks go out before any SM runs. A vacancy that turns up later waits for the next window. */
     bool dispatches_ahead;
@@ -128,7 +130,7 @@ static bool finds_room(gpu_sm *sm, const gpu_kernel *kernel)
 
 /* Runs an SM to the end of the window, or until it has room for a block that can be had at once. It
  * changes nothing outside the SM's lane. */
-static void advance(const window *span, gpu_sm *sm, const gpu_kernel *kernel)
+static void advance(const window *span, gpu_sm *sm)
 {
     bool is_late = false;
     gpu_sm_start_booked(sm);
@@ -142,7 +144,7 @@ static void advance(const window *span, gpu_sm *sm, const gpu_kernel *kernel)
         if (span->dispatches_ahead) {
             is_late = true;
             sm->vacant_at = GPU_NEVER;
-        } else if (finds_room(sm, kernel)) {
+        } else if (finds_room(sm, span->kernel)) {
             return;
         }
     }
@@ -162,8 +164,8 @@ static void note_vacancy(const window *span, gpu_sm *sm)
     }
 }
 
-/* Of the SMs that can take a block soonest, the first in turn. */
-static gpu_sm *take_vacant(gpu_device *gpu)
+/* Of the SMs that can take a block soonest, the first in turn; NULL if that is after `latest`. */
+static gpu_sm *take_vacant(gpu_device *gpu, uint64_t latest)
 {
     const uint32_t sms = gpu->config.sms;
     uint64_t best_key = UINT64_MAX;
@@ -174,6 +176,9 @@ static gpu_sm *take_vacant(gpu_device *gpu)
         const uint64_t key = gpu->sms[number].vacant_at * GPU_MAX_SMS + turn;
         best = key < best_key ? i : best;
         best_key = min64(key, best_key);
+    }
+    if (gpu->vacant_count == 0 || best_key / GPU_MAX_SMS > latest) {
+        return NULL;
     }
     gpu_sm *sm = &gpu->sms[gpu->vacant[best]];
     gpu->vacant[best] = gpu->vacant[--gpu->vacant_count];
@@ -208,23 +213,72 @@ static tpk_status launch_block(gpu_device *gpu, gpu_sm *sm, gpu_kernel *kernel, 
     return TPK_OK;
 }
 
-static tpk_status dispatch_blocks(const window *span, tpk_error *error)
+static void run_phase(window *span, gpu_phase *phase, gpu_task *task, unsigned count)
+{
+    phase->task = task;
+    phase->context = span;
+    gpu_crew_run(span->gpu->lane_count > 1 ? span->gpu->crew : NULL, phase, count);
+}
+
+static void run_sm_task(void *context, unsigned lane)
+{
+    const window *span = context;
+    gpu_device *gpu = span->gpu;
+    const bool begins_window = span->sms == gpu->busy;
+    if (begins_window) {
+        gpu_memory_deliver(&gpu->memory, lane);
+    }
+    for (uint32_t i = 0; i < span->sm_count; i++) {
+        if (gpu_lane_of(&gpu->memory, span->sms[i]) == lane) {
+            advance(span, &gpu->sms[span->sms[i]]);
+        }
+    }
+}
+
+static void run_sms(window *span, gpu_phase *phase, const uint16_t *sms, uint32_t count)
+{
+    gpu_device *gpu = span->gpu;
+    span->kernel = choose_kernel(gpu);
+    span->sms = sms;
+    span->sm_count = count;
+    run_phase(span, phase, run_sm_task, gpu->lane_count);
+}
+
+/* While there are blocks for all, each SM gets one as soon as it has room, whoever is served first.
+ */
+static bool order_matters(const gpu_device *gpu, const gpu_kernel *kernel)
+{
+    return kernel != NULL &&
+           (gpu->config.launch.block_interval > 0 || gpu->places > 1 || has_clusters(kernel) ||
+            kernel->launch.blocks + gpu->config.sms >= kernel->grid_blocks);
+}
+
+/* Blocks go out in rounds, after each of which the SMs that were served can run on at once. If the
+ * order matters, a round has only those with room in the same cycle. */
+static tpk_status dispatch_blocks(window *span, tpk_error *error)
 {
     gpu_device *gpu = span->gpu;
     for (uint32_t i = 0; i < gpu->busy_count; i++) {
         note_vacancy(span, &gpu->sms[gpu->busy[i]]);
     }
     while (gpu->vacant_count > 0) {
-        gpu_kernel *kernel = choose_kernel(gpu);
-        gpu_sm *sm =
-            kernel != NULL ? take_vacant(gpu) : &gpu->sms[gpu->vacant[--gpu->vacant_count]];
-        if (kernel != NULL && gpu_sm_has_room(sm, &kernel->launch)) {
-            TPK_TRY(launch_block(gpu, sm, kernel, error));
+        uint16_t served[GPU_MAX_SMS];
+        uint32_t count = 0;
+        uint64_t latest = GPU_NEVER;
+        for (gpu_sm *sm; (sm = take_vacant(gpu, latest)) != NULL;) {
+            gpu_kernel *kernel = choose_kernel(gpu);
+            latest = order_matters(gpu, kernel) ? sm->vacant_at : GPU_NEVER;
+            if (kernel != NULL && gpu_sm_has_room(sm, &kernel->launch)) {
+                TPK_TRY(launch_block(gpu, sm, kernel, error));
+            }
+            served[count++] = sm->number;
         }
         if (!span->dispatches_ahead) {
-            advance(span, sm, choose_kernel(gpu));
+            run_sms(span, &gpu->refill_phase, served, count);
         }
-        note_vacancy(span, sm);
+        for (uint32_t i = 0; i < count; i++) {
+            note_vacancy(span, &gpu->sms[served[i]]);
+        }
     }
     return TPK_OK;
 }
@@ -258,35 +312,19 @@ static void run_memory_task(void *context, unsigned number)
     }
 }
 
-static void run_sm_task(void *context, unsigned lane)
-{
-    const window *span = context;
-    gpu_device *gpu = span->gpu;
-    gpu_memory_deliver(&gpu->memory, lane);
-    for (uint32_t i = 0; i < gpu->busy_count; i++) {
-        if (gpu_lane_of(&gpu->memory, gpu->busy[i]) == lane) {
-            advance(span, &gpu->sms[gpu->busy[i]], span->kernel);
-        }
-    }
-}
-
 static tpk_status run_window(gpu_device *gpu, uint64_t end, tpk_error *error)
 {
     gpu_memory *memory = &gpu->memory;
     const gpu_launch_config *launch = &gpu->config.launch;
-    window span = {gpu, end, choose_kernel(gpu), .error = error};
+    window span = {gpu, end, .error = error};
     /* A cluster starts its blocks as it gets them, which the memory's tasks must not meet. */
     span.dispatches_ahead =
         launch->block_gap >= memory->window && !launch->overlaps && !has_clusters(&gpu->kernels[0]);
-    gpu->memory_phase.context = gpu->sm_phase.context = &span;
-    gpu->memory_phase.task = run_memory_task;
-    gpu->sm_phase.task = run_sm_task;
-    gpu_crew *crew = gpu->lane_count > 1 ? gpu->crew : NULL;
     gpu_memory_begin_window(memory, gpu->cycle, end);
-    gpu_crew_run(crew, &gpu->memory_phase, memory->lane_count + 1);
+    run_phase(&span, &gpu->memory_phase, run_memory_task, memory->lane_count + 1);
     gpu_memory_end_answers(memory);
     TPK_TRY(span.status);
-    gpu_crew_run(crew, &gpu->sm_phase, gpu->lane_count);
+    run_sms(&span, &gpu->sm_phase, gpu->busy, gpu->busy_count);
     if (span.dispatches_ahead) {
         for (uint32_t i = 0; i < gpu->busy_count; i++) {
             take_ended_blocks(gpu, &gpu->sms[gpu->busy[i]]);

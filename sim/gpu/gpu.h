@@ -21,8 +21,9 @@ enum gpu_kernel_state { GPU_KERNEL_ABSENT, GPU_KERNEL_QUEUED, GPU_KERNEL_RUNNING
 typedef struct gpu_kernel {
     gpu_launch launch;
     enum gpu_kernel_state state;
-    uint64_t ordinal;   /* among the trace's kernels, from 1 */
-    gpu_source *source; /* of its next block */
+    uint64_t ordinal;     /* among the trace's kernels, from 1 */
+    uint64_t grid_blocks; /* of which the trace may lack some */
+    gpu_source *source;   /* of its next block */
     tpk_dim3 cluster_shape;
     gpu_source *rows[GPU_MAX_CLUSTER]; /* for each row of a cluster */
     uint32_t row;
@@ -74,7 +75,7 @@ typedef struct gpu_device {
     bool stopped;   /* by a limit or by the run */
 
     gpu_crew *crew; /* NULL until a kernel has several lanes */
-    gpu_phase memory_phase, sm_phase;
+    gpu_phase memory_phase, sm_phase, refill_phase;
     gpu_lane *lanes[GPU_MAX_LANES];
     uint32_t lane_count, made_lanes; /* the first is for the current kernel */
     gpu_memory memory;

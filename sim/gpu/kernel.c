@@ -108,14 +108,15 @@ tpk_status gpu_begin_kernel(gpu_device *gpu, gpu_kernel *kernel, uint64_t cycle,
     gpu_source *source = kernel->source;
     gpu_launch *launch = &kernel->launch;
     const tpk_kernel *header = source->record.kernel;
+    kernel->grid_blocks = volume(header->grid);
     const uint64_t grid_latency =
-        min64(min64(volume(header->grid), UINT32_MAX) * config->grid_latency, UINT32_MAX);
+        min64(min64(kernel->grid_blocks, UINT32_MAX) * config->grid_latency, UINT32_MAX);
     kernel->start = cycle;
     kernel->ready_at = max64(cycle + config->kernel_latency + grid_latency, gpu->cycle);
     *launch = (gpu_launch){
         .kernel = *header, .place = (uint32_t)(kernel - gpu->kernels), .end = kernel->ready_at};
     TPK_TRY(size_blocks(gpu, launch, error));
-    TPK_TRY(gpu_choose_lanes(gpu, volume(header->grid), launch->warps, error));
+    TPK_TRY(gpu_choose_lanes(gpu, kernel->grid_blocks, launch->warps, error));
     set_occupancy(gpu, kernel);
     if (config->overlaps) {
         kernel->own =

@@ -40,9 +40,15 @@ static inline gpu_packet *gpu_packet_at(const gpu_ring *queue, uint32_t position
 
 static inline gpu_packet *gpu_push_packet(gpu_heap *heap, gpu_ring *queue)
 {
-    /* There are more queues than the processor can follow by itself. */
+    /* There are more queues than the processor can follow by itself, and another core may have
+     * read this one last. Compilers leave out x86's prefetch for writing, which is always safe. */
     gpu_packet *packet = gpu_ring_push(heap, queue, sizeof *packet);
-    __builtin_prefetch(gpu_packet_at(queue, queue->tail + 3));
+    const gpu_packet *later = gpu_packet_at(queue, queue->tail + 7);
+#ifdef __x86_64__
+    __asm__("prefetchw (%0)" : : "r"(later));
+#else
+    __builtin_prefetch(later, 1);
+#endif
     return packet;
 }
 
