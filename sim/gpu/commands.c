@@ -114,9 +114,10 @@ static tpk_status read_ahead(gpu_device *gpu, tpk_error *error)
             }
             gpu_pages_warm(&gpu->pages);
             if (treatment == SIM_KERNEL_WARM) {
-                TPK_TRY(
-                    gpu_source_stepped(&gpu->trace, gpu_warm_kernel(&gpu->memory, gpu->run,
-                                                                    &gpu->trace.record, error)));
+                gpu_choose_first_sm(gpu);
+                const tpk_status status = gpu_warm_kernel(&gpu->memory, gpu->run,
+                                                          &gpu->trace.record, &gpu->next_sm, error);
+                TPK_TRY(gpu_source_stepped(&gpu->trace, status));
                 continue;
             }
             tpk_reader_skip_kernel(gpu->trace.reader);

@@ -283,14 +283,19 @@ static tpk_status dispatch_blocks(window *span, tpk_error *error)
     return TPK_OK;
 }
 
+void gpu_choose_first_sm(gpu_device *gpu)
+{
+    if (gpu->config.launch.block_interval > 0 && gpu->busy_count == 0) {
+        gpu->next_sm = 0;
+    }
+}
+
 /* A kernel that begins to give out blocks may fit where the last did not, and on idle SMs. */
 static void offer_blocks(gpu_device *gpu)
 {
     gpu_kernel *kernel = choose_kernel(gpu);
     if (kernel != NULL && kernel != gpu->offered) {
-        if (gpu->config.launch.block_interval > 0 && gpu->busy_count == 0) {
-            gpu->next_sm = 0; /* a real GPU begins each kernel at the same SM */
-        }
+        gpu_choose_first_sm(gpu);
         gpu->offered = kernel;
         gpu->busy_count = gpu->config.sms;
         for (uint32_t number = 0; number < gpu->config.sms; number++) {

@@ -123,6 +123,8 @@ void gpu_gather_lanes(gpu_device *gpu);
 
 /* dispatch.c. Simulates until a kernel has ended, which it gives, or until the run must stop. */
 tpk_status gpu_run_kernels(gpu_device *gpu, gpu_kernel **ended, tpk_error *error);
+/* An idle real GPU begins each kernel at the same SM. Accel-Sim goes on in turn. */
+void gpu_choose_first_sm(gpu_device *gpu);
 /* The option that ends the run here, or NULL. Blocks that have started are run to their end. */
 const char *gpu_limit_reached(const gpu_device *gpu, bool kernel_ended);
 

@@ -75,15 +75,15 @@ static tpk_status warm_warp(warmer *self, tpk_reader *cursor, tpk_error *error)
 }
 
 tpk_status gpu_warm_kernel(gpu_memory *memory, struct sim_run *run, tpk_record *record,
-                           tpk_error *error)
+                           uint32_t *next_sm, tpk_error *error)
 {
     warmer self = {.memory = memory, .kernel = *record->kernel};
     tpk_reader *cursor = NULL;
-    uint64_t blocks = 0;
     tpk_status status = TPK_OK;
     while (status == TPK_OK && (status = sim_next_record(run, record, error)) == TPK_OK) {
         if (record->type == TPK_RECORD_BLOCK) {
-            self.sm = (uint16_t)(blocks++ % memory->config->sms);
+            self.sm = (uint16_t)(*next_sm % memory->config->sms);
+            *next_sm = self.sm + 1U;
         } else if (record->type == TPK_RECORD_WARP) {
             status = tpk_reader_open_warp(run->reader, &cursor, error);
             status = status == TPK_OK ? warm_warp(&self, cursor, error) : status;

@@ -21,10 +21,11 @@ def trace(generate, tmp_path_factory):
 @pytest.mark.parametrize("options", [
     ["--gpu", "h100-pcie"],
     ["--gpu", "accelsim-v100", "-gpgpu_kernel_launch_latency", 0],
+    ["--gpu", "accelsim-v100", "-gpgpu_shader_cta", 2],
     ["--gpu", "a100", "--l1d-prefetcher", "stride", "--l2-prefetcher", "next-line",
      "--l2-replacement", "ship", "--l2-size", "64KiB", "--scheduler", "two-level"],
     ["--gpu", "rtx3070", "-gpgpu_max_cycle", 9000, "--l1d-replacement", "random"],
-], ids=["real", "accelsim", "policies", "cut short"])
+], ids=["real", "accelsim", "many waves", "policies", "cut short"])
 def test_every_output_is_the_same(sim, trace, options):
     def outputs(threads):
         result = sim(trace, *options, *SMALL, "-j", threads, "-f",

@@ -46,6 +46,15 @@ def test_a_measured_kernel_takes_as_long_as_in_place(run):
     assert run("--measure", 4, "--warmup", 2)[0].simCycles == cold.simCycles > 1.2 * in_place
 
 
+def test_warming_leaves_rows_of_dram_open(run):
+    write_launches([("a", 0), ("b", 1)])
+    options = ["--gpu", "accelsim-v100", "-gpgpu_n_mem", 1]
+    in_place = run(*options)[1].loc[2]
+    measured = run(*options, "--measure", 2)[1].loc[2]
+    assert measured["gpu.dram.rowHitRate"] == in_place["gpu.dram.rowHitRate"] == 1
+    assert measured.simCycles == in_place.simCycles
+
+
 def test_repeated_launches_are_estimated(run, sim):
     write_launches([("a", 0), ("b", 1)] * 100)
     whole = run()[0]

@@ -259,17 +259,34 @@ void gpu_channel_drain(gpu_memory *memory, gpu_channel *channel)
     }
 }
 
-void gpu_channel_run(gpu_memory *memory, gpu_channel *channel, uint64_t end)
+/* False if memory runs out. */
+static bool prepare(gpu_memory *memory, gpu_channel *channel)
 {
     if (channel->dram.banks == NULL) {
         if (!dram_init(&channel->dram, &memory->dram_timing)) {
             memory->heap->failed = true;
-            return;
-        }
-        if (memory->dram_schedulers.count != 0) {
+        } else if (memory->dram_schedulers.count != 0) {
             dram_attach_scheduler(&channel->dram,
                                   &memory->dram_schedulers.members[channel->number]);
         }
+    }
+    return !memory->heap->failed;
+}
+
+void gpu_channel_open_row(gpu_memory *memory, gpu_channel *channel, uint64_t address)
+{
+    const uint64_t within = gpu_channel_address(&memory->map, address);
+    if (prepare(memory, channel)) {
+        struct dram_bank *bank = &channel->dram.banks[gpu_bank_of(&memory->map, within)];
+        bank->open = true;
+        bank->open_row = gpu_row_of(&memory->map, within);
+    }
+}
+
+void gpu_channel_run(gpu_memory *memory, gpu_channel *channel, uint64_t end)
+{
+    if (!prepare(memory, channel)) {
+        return;
     }
     if (channel->arriving == NULL) {
         choose_arrival(memory, channel);

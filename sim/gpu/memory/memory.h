@@ -185,13 +185,14 @@ void gpu_memory_finish(gpu_memory *memory);
 /* untimed.c: what changes L2 between kernels, in no time and with no counting. */
 void gpu_memory_copy(gpu_memory *memory, uint64_t address, uint64_t size);
 void gpu_memory_flush(gpu_memory *memory);
-/* Leaves L2 as this request from an SM would. */
+/* Leaves L2 and DRAM's rows as this request from an SM would. */
 void gpu_memory_warm(gpu_memory *memory, const gpu_packet *request);
 
 /* memory_warm.c: does that for the global accesses of the kernel in `record`, whose reader is the
- * run's. It returns what the last step gave, with `record` the one that follows the kernel. */
+ * run's. Its blocks go to the SMs in turn. It returns what the last step gave, with `record` the
+ * one that follows the kernel. */
 tpk_status gpu_warm_kernel(gpu_memory *memory, struct sim_run *run, tpk_record *record,
-                           tpk_error *error);
+                           uint32_t *next_sm, tpk_error *error);
 
 /* Drops a twin's copy of sectors that have been written at their home. */
 void gpu_slice_forget(gpu_memory *memory, gpu_slice *slice, uint64_t address, unsigned sectors);
@@ -201,6 +202,8 @@ bool gpu_slice_prepare(gpu_memory *memory, gpu_slice *slice);
 void gpu_slice_run(gpu_memory *memory, gpu_slice *slice, uint64_t start, uint64_t end);
 void gpu_channel_configure(gpu_memory *memory);
 void gpu_channel_run(gpu_memory *memory, gpu_channel *channel, uint64_t end);
+/* Leaves the address's row open, as a request would, but in no time. */
+void gpu_channel_open_row(gpu_memory *memory, gpu_channel *channel, uint64_t address);
 /* Whether it has requests, other than writes that wait for more of their kind. */
 bool gpu_channel_is_busy(const gpu_channel *channel);
 /* Serves all that it has, however long that takes. */

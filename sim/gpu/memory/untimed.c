@@ -114,9 +114,10 @@ void gpu_memory_warm(gpu_memory *memory, const gpu_packet *request)
         return;
     }
     const bool reads = (request->kind & (GPU_PACKET_WRITE | GPU_PACKET_ATOMIC)) == 0;
-    if (!reads || !gpu_is_far(memory, number, request->from) ||
-        warm_slice(memory, home->twin, request)) {
-        warm_slice(memory, home, request);
+    const bool reaches_home = !reads || !gpu_is_far(memory, number, request->from) ||
+                              warm_slice(memory, home->twin, request);
+    if (reaches_home && warm_slice(memory, home, request)) {
+        gpu_channel_open_row(memory, &memory->channels[home->channel], request->address);
     }
     if (!reads && home->twin != NULL) {
         gpu_slice_forget(memory, home->twin, request->address,
