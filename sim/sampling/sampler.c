@@ -33,17 +33,17 @@ struct group {
 
 static struct sim_planned *launch_at(const struct sim_sampler *sampler, size_t place)
 {
-    return &STATS_ITEMS(struct sim_planned, sampler->launches)[place];
+    return &TPK_ITEMS(struct sim_planned, sampler->launches)[place];
 }
 
 static size_t launch_count(const struct sim_sampler *sampler)
 {
-    return STATS_ITEM_COUNT(struct sim_planned, sampler->launches);
+    return TPK_ITEM_COUNT(struct sim_planned, sampler->launches);
 }
 
 static struct group *group_of(const struct sim_sampler *sampler, const struct sim_planned *launch)
 {
-    return &STATS_ITEMS(struct group, sampler->groups)[launch->group];
+    return &TPK_ITEMS(struct group, sampler->groups)[launch->group];
 }
 
 /* Student's t for 95%, to within 3%, times the samples' standard deviation. */
@@ -123,8 +123,8 @@ static tpk_status choose_measured(struct sim_sampler *sampler, const char *ids, 
     bool has_any = false;
     for (size_t i = 0; is_valid && i < launch_count(sampler); i++) {
         struct sim_planned *launch = launch_at(sampler, i);
-        launch->weight = tpk_ranges_hold(STATS_ITEMS(tpk_id_range, ranges),
-                                         STATS_ITEM_COUNT(tpk_id_range, ranges), launch->id);
+        launch->weight = tpk_ranges_hold(TPK_ITEMS(tpk_id_range, ranges),
+                                         TPK_ITEM_COUNT(tpk_id_range, ranges), launch->id);
         has_any |= launch->weight > 0;
     }
     tpk_buffer_free(&ranges);
@@ -211,7 +211,7 @@ tpk_status sim_sampler_plan(struct sim_session *session, tpk_error *error)
     if (choices->measure == NULL && choices->sample == NULL) {
         return TPK_OK;
     }
-    if (STATS_ITEMS(struct sim_trace, session->traces)->source != session->run.reader) {
+    if (TPK_ITEMS(struct sim_trace, session->traces)->source != session->run.reader) {
         sim_notice(&session->run, "a per-thread trace is one kernel, so all of it is timed");
         return TPK_OK;
     }
@@ -271,7 +271,7 @@ enum sim_treatment sim_treat_kernel(struct sim_run *run, const tpk_kernel *kerne
 static const struct sim_planned *current_launch(const struct sim_session *session)
 {
     const struct sim_sampler *sampler = &session->sampler;
-    return launch_at(sampler, STATS_ITEMS(size_t, sampler->timed)[session->recorder->launch - 1]);
+    return launch_at(sampler, TPK_ITEMS(size_t, sampler->timed)[session->recorder->launch - 1]);
 }
 
 static void scale(struct sim_instruction *instruction, double factor)
@@ -357,14 +357,14 @@ void sim_sampler_put_margin(const struct sim_sampler *sampler, double *totals)
 {
     double variance = 0, estimated_cycles = 0;
     if (sampler->mode == SIM_SAMPLES_LIST) {
-        const size_t timed = STATS_ITEM_COUNT(size_t, sampler->timed);
+        const size_t timed = TPK_ITEM_COUNT(size_t, sampler->timed);
         const double count = (double)timed;
         const double cycles = totals[sampler->cycles_at];
         variance =
             count * pow(deviation_bound(count, sampler->squares - cycles * cycles / count), 2);
     }
-    for (size_t i = 0; i < STATS_ITEM_COUNT(struct group, sampler->groups); i++) {
-        const struct group *group = &STATS_ITEMS(struct group, sampler->groups)[i];
+    for (size_t i = 0; i < TPK_ITEM_COUNT(struct group, sampler->groups); i++) {
+        const struct group *group = &TPK_ITEMS(struct group, sampler->groups)[i];
         const double samples = (double)group->samples, estimated = (double)group->estimated;
         if (group->estimated > 0) {
             const double bound = deviation_bound(samples, group->spread);
@@ -379,16 +379,16 @@ void sim_sampler_put_margin(const struct sim_sampler *sampler, double *totals)
 void sim_sampler_finish(struct sim_session *session, const double *totals)
 {
     const struct sim_sampler *sampler = &session->sampler;
-    for (size_t i = 0; i < STATS_ITEM_COUNT(struct group, sampler->groups); i++) {
-        const struct group *group = &STATS_ITEMS(struct group, sampler->groups)[i];
-        for (size_t k = 0; k < STATS_ITEM_COUNT(struct sim_instruction, group->instructions); k++) {
+    for (size_t i = 0; i < TPK_ITEM_COUNT(struct group, sampler->groups); i++) {
+        const struct group *group = &TPK_ITEMS(struct group, sampler->groups)[i];
+        for (size_t k = 0; k < TPK_ITEM_COUNT(struct sim_instruction, group->instructions); k++) {
             struct sim_instruction *instruction =
-                &STATS_ITEMS(struct sim_instruction, group->instructions)[k];
+                &TPK_ITEMS(struct sim_instruction, group->instructions)[k];
             scale(instruction, (double)group->estimated);
             stats_results_add_instruction(&session->recorder->results, group->name, instruction);
         }
     }
-    const size_t timed = STATS_ITEM_COUNT(size_t, sampler->timed);
+    const size_t timed = TPK_ITEM_COUNT(size_t, sampler->timed);
     char mark[TPK_MESSAGE_SIZE],
         margin[STATS_NAME_SIZE] = "; one sample gives no confidence interval";
     if (sampler->mode == SIM_MEASURES) {
@@ -414,9 +414,9 @@ void sim_sampler_finish(struct sim_session *session, const double *totals)
 
 void sim_sampler_free(struct sim_sampler *sampler)
 {
-    for (size_t i = 0; i < STATS_ITEM_COUNT(struct group, sampler->groups); i++) {
-        free(STATS_ITEMS(struct group, sampler->groups)[i].mean);
-        tpk_buffer_free(&STATS_ITEMS(struct group, sampler->groups)[i].instructions);
+    for (size_t i = 0; i < TPK_ITEM_COUNT(struct group, sampler->groups); i++) {
+        free(TPK_ITEMS(struct group, sampler->groups)[i].mean);
+        tpk_buffer_free(&TPK_ITEMS(struct group, sampler->groups)[i].instructions);
     }
     tpk_buffer_free(&sampler->launches);
     tpk_buffer_free(&sampler->timed);
