@@ -9,9 +9,6 @@
 #include "util/emit.h"
 #include "util/map.h"
 
-#define STATS_ITEMS TPK_ITEMS
-#define STATS_ITEM_COUNT TPK_ITEM_COUNT
-
 /* Zeroed, it is empty. */
 struct stats_origin {
     const char *trace;
