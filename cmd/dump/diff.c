@@ -35,9 +35,28 @@ static const char *compare_values(const tpk_field *field, const void *a, const v
     return is_same ? NULL : field->name;
 }
 
+static bool is_same_number(const char *a, const char *b, size_t offset, size_t size)
+{
+    return tpk_load_number(a + offset, size) == tpk_load_number(b + offset, size);
+}
+
+/* A quick test for the usual cases: equal numbers, and two empty lists. */
+static bool is_plainly_same(const tpk_field *field, const char *a, const char *b)
+{
+    if (field->limit > 0) {
+        return (tpk_load_number(a + field->count_offset, field->count_size) |
+                tpk_load_number(b + field->count_offset, field->count_size)) == 0;
+    }
+    return field->type <= TPK_FIELD_BOOL && is_same_number(a, b, field->offset, field->size);
+}
+
 static const char *find_different_field(const tpk_field_table *table, const void *a, const void *b)
 {
+    const bool has_same_flags = is_same_number(a, b, table->flags_offset, table->flags_size);
     for (const tpk_field *field = table->fields; field < table->fields + table->count; field++) {
+        if (has_same_flags && is_plainly_same(field, a, b)) {
+            continue;
+        }
         size_t count = 0;
         size_t other_count = 0;
         const char *one = tpk_field_items(table, field, a, &count);

@@ -2,6 +2,8 @@
 
 #include <stdio.h>
 
+enum { LONGEST_NAME = 64 }; /* of those that the library gives to values */
+
 static const row_kind stream_kind =
     ROW_KIND("stream", 0, true, {"holds", 0, ROW_BARE, CLI_BOLD}, {.name = "name"},
              {.name = "tick_frequency"}, {.name = "window_size"}, {.name = "gem5_version"});
@@ -50,7 +52,7 @@ static bool is_hex(const tpk_field *field)
 }
 
 /* Most cells of a row are plain or empty, and this lets those do without the field's table. */
-static void locate(stream_cell *cell, row_notation notation)
+static void locate(stream_cell *cell, row_notation notation, unsigned width)
 {
     const tpk_field *field = cell->field;
     const bool is_list = field->limit > 0 || cell->look == LOOK_FLAG_NAMES;
@@ -61,9 +63,12 @@ static void locate(stream_cell *cell, row_notation notation)
         cell->offset += offsetof(tpk_bytes, size);
         cell->size = sizeof(size_t);
         cell->is_sized = true;
-    } else if (cell->is_plain) {
+    } else if (!is_list && (cell->is_plain || field->absence == 0)) {
         cell->presence = field->presence;
         cell->bits = field->presence | field->absence;
+        /* A value of 0 says nothing, unless the field has a bit to tell that it is absent. */
+        cell->is_sized = notation == ROW_PRETTY && width == 0 && field->presence == 0 &&
+                         cell->look != LOOK_VALUE;
     }
 }
 
@@ -83,14 +88,16 @@ static void add_column(stream_rows *rows, const char *name, unsigned width, stre
         cell.look == LOOK_FLAG_NAMES && rows->columns[rows->count - 1].width > 0;
     column.flags |= follows_flags ? ROW_BARE : 0;
     cell.is_hex = is_hex(shown);
-    cell.is_plain =
-        cell.look == LOOK_VALUE && cell.field->type == TPK_FIELD_NUMBER && cell.field->limit == 0;
-    locate(&cell, rows->row->notation);
+    const bool is_number = cell.field->type == TPK_FIELD_NUMBER && cell.field->limit == 0;
+    cell.is_plain = is_number && (cell.look == LOOK_VALUE || cell.look == LOOK_UNLESS_ZERO);
+    cell.is_name = is_number && cell.look == LOOK_NAME;
+    locate(&cell, rows->row->notation, width);
+    const bool leads_hex = cell.is_plain && cell.is_hex;
     cell.lead_size = (size_t)(rows->row->notation == ROW_JSON
                                   ? snprintf(cell.lead, sizeof cell.lead, ",\"%.24s\":%s", name,
-                                             cell.is_hex ? "\"0x" : "")
+                                             leads_hex ? "\"0x" : "")
                                   : snprintf(cell.lead, sizeof cell.lead, "%s%s",
-                                             rows->count > 0 ? "," : "", cell.is_hex ? "0x" : ""));
+                                             rows->count > 0 ? "," : "", leads_hex ? "0x" : ""));
     if (rows->count < STREAM_MAX_COLUMNS) {
         rows->columns[rows->count] = column;
         rows->cells[rows->count++] = cell;
@@ -224,11 +231,7 @@ static void put_value(const stream_rows *rows, const stream_cell *cell, uint64_t
 {
     row_printer *row = rows->row;
     const tpk_field *field = cell->field;
-    /* A value of 0 says nothing, unless the field has a bit to tell that it is absent. */
-    if (value == 0 && row->column->width == 0 && row->notation == ROW_PRETTY &&
-        field->presence == 0) {
-        row_skip(row);
-    } else if (cell->look == LOOK_NAME) {
+    if (cell->look == LOOK_NAME) {
         row_name(row, field->name_of((uint32_t)value, rows->version));
     } else if (field->type == TPK_FIELD_BOOL) {
         row_flag(row, value != 0);
@@ -263,7 +266,34 @@ TPK_INLINE bool is_left_out(const stream_cell *cell, uint64_t flags, uint64_t va
     return (flags & cell->bits) != cell->presence || (cell->is_sized && value == 0);
 }
 
-/* Prints CSV or JSON up to the next cell that is neither plain nor left out, and gives that one.
+TPK_INLINE char *put_lead(char *at, const stream_cell *cell)
+{
+    return (char *)memcpy(at, cell->lead, sizeof cell->lead) + cell->lead_size;
+}
+
+TPK_INLINE char *put_quote(char *at, bool is_json)
+{
+    *at = '"';
+    return at + is_json;
+}
+
+TPK_INLINE char *put_absent(char *at, const stream_rows *rows, const stream_cell *cell)
+{
+    *at = ',';
+    return at + (!rows->row->out.is_json && cell > rows->cells);
+}
+
+static char *put_name(char *at, const stream_rows *rows, const stream_cell *cell, uint32_t value)
+{
+    const char *name = cell->field->name_of(value, rows->version);
+    if (name == NULL) {
+        return put_absent(at, rows, cell);
+    }
+    at = put_quote(put_lead(at, cell), rows->row->out.is_json);
+    return put_quote(mempcpy(at, name, strnlen(name, LONGEST_NAME)), rows->row->out.is_json);
+}
+
+/* Prints CSV or JSON up to the next cell that needs put_other(), and gives that one.
  * Keeping the text's end in a register makes this much quicker than a call for each cell. */
 TPK_INLINE const stream_cell *put_plain_cells(const stream_rows *rows, const stream_cell *first,
                                               const char *record, uint64_t flags)
@@ -271,26 +301,25 @@ TPK_INLINE const stream_cell *put_plain_cells(const stream_rows *rows, const str
     row_printer *row = rows->row;
     const bool is_json = row->out.is_json;
     const stream_cell *cell = first, *end = rows->cells + rows->count;
-    char *at =
-        (char *)tpk_buffer_reserve(&row->text, rows->count * (STREAM_LEAD_ROOM + TPK_DIGITS_ROOM));
+    char *at = (char *)tpk_buffer_reserve(
+        &row->text, rows->count * (STREAM_LEAD_ROOM + LONGEST_NAME + TPK_DIGITS_ROOM));
     if (at == NULL) {
         return first;
     }
     for (; cell < end; cell++) {
         const uint64_t value = tpk_load_number(record + cell->offset, cell->size);
         if (is_left_out(cell, flags, value)) {
-            *at = ',';
-            at += !is_json && cell > rows->cells;
-        } else if (!cell->is_plain) {
-            break;
-        } else if (cell->is_hex) {
-            at = tpk_print_hex((char *)memcpy(at, cell->lead, sizeof cell->lead) + cell->lead_size,
-                               value, 1);
-            *at = '"';
-            at += is_json;
+            at = put_absent(at, rows, cell);
+        } else if (cell->is_plain && cell->is_hex) {
+            at = put_quote(tpk_print_hex(put_lead(at, cell), value, 1), is_json);
+        } else if (cell->is_plain) {
+            at = tpk_print_decimal(put_lead(at, cell), value);
+        } else if (cell->is_name && (flags & cell->field->absence) == 0) {
+            at = put_name(at, rows, cell, (uint32_t)value);
+        } else if (cell->field->limit > 0 && value == 0) { /* only JSON shows an empty list */
+            at = mempcpy(put_lead(at, cell), "[]", 2);
         } else {
-            at = tpk_print_decimal(
-                (char *)memcpy(at, cell->lead, sizeof cell->lead) + cell->lead_size, value);
+            break;
         }
     }
     tpk_emit_done(&row->out, at);

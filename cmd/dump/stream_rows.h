@@ -23,12 +23,13 @@ typedef struct stream_cell {
     stream_look look;
     bool is_hex;
     bool is_plain; /* one number, shown as it is */
+    bool is_name;  /* one number, shown by its name */
     /* The cell is left out unless the record's flags under `bits` are `presence`, and, if
      * `is_sized`, the member is not 0. */
     bool is_sized;
     uint32_t bits, presence;
     uint16_t offset, size; /* of the number, or of the length of a list or of bytes */
-    /* What comes before a plain cell's digits in CSV and JSON. */
+    /* What comes before the cell's value in CSV and JSON. */
     char lead[STREAM_LEAD_ROOM];
     size_t lead_size;
 } stream_cell;

@@ -180,6 +180,22 @@ static tpk_status judge_accesses(tpk_filter *self, const tpk_record *records, si
     return TPK_OK;
 }
 
+/* All lanes of an instruction read or write alike, so the first answers for them. */
+static tpk_status judge_first_lanes(tpk_filter *self, const tpk_gpu_inst *insts, size_t count,
+                                    bool *passes, tpk_error *error)
+{
+    for (size_t i = 0; i < count; i++) {
+        passes[i] &= (insts[i].op->flags & (TPK_OP_MEMORY | TPK_OP_TMA)) != 0;
+        if (passes[i]) {
+            tpk_gpu_inst first = insts[i];
+            first.mask &= 0 - first.mask;
+            const tpk_record record = {.type = TPK_RECORD_GPU_INST, .gpu_inst = &first};
+            TPK_TRY(judge_accesses(self, &record, 1, (tpk_ranges){0}, &passes[i], error));
+        }
+    }
+    return TPK_OK;
+}
+
 static tpk_status judge_gpu_insts(tpk_filter *self, const tpk_record *records, size_t count,
                                   bool *passes, tpk_error *error)
 {
@@ -191,8 +207,11 @@ static tpk_status judge_gpu_insts(tpk_filter *self, const tpk_record *records, s
              tpk_ranges_hold(selection->pcs.items, selection->pcs.count, op->pc)) &&
             (selection->opcode == NULL || tpk_pattern_matches(&self->opcode, op->id, op->opcode));
     }
-    return selection->addresses.count > 0 || selection->only > TPK_ONLY_INSTRUCTIONS
-               ? judge_accesses(self, records, count, selection->addresses, passes, error)
+    if (selection->addresses.count > 0) {
+        return judge_accesses(self, records, count, selection->addresses, passes, error);
+    }
+    return selection->only > TPK_ONLY_INSTRUCTIONS
+               ? judge_first_lanes(self, records->gpu_inst, count, passes, error)
                : TPK_OK;
 }
 
