@@ -1,28 +1,28 @@
 /* The decoders of the streams' models, without the compression that hides them in a .tpk. The
  * input is a byte that picks the model, then each column after its length. */
 #include "codec/model.h"
-#include "support/describe.h"
+#include "records/wire.h"
 #include "support/fuzzing.h"
 #include "util/error.h"
 #include <stdlib.h>
 
-enum { MOST_RECORDS = 300 };
+enum { MOST_RECORDS = 300, MOST_BYTES = 1 << 16 };
 
+/* Encoding a record reads all that it points to. */
 static void decode(const tpk_model *model, tpk_record_type type, tpk_span *columns)
 {
     void *state = calloc(1, model->state_size);
-    tpk_buffer text = {0};
+    const tpk_record_kind *kind = tpk_record_kind_of(type);
+    tpk_buffer encoded = {0};
     size_t left = MOST_RECORDS;
-    for (size_t count = 1; left > 0 && count > 0; left -= count) {
+    for (size_t count = 1; left > 0 && count > 0 && encoded.size < MOST_BYTES; left -= count) {
         const void *records = NULL;
         count = model->decode(state, columns, left, &records);
-        for (size_t i = 0; i < count; i++) {
-            text.size = 0;
-            describe_record(
-                &text, &(tpk_record){type, {(const char *)records + i * tpk_record_size(type)}});
+        for (size_t i = 0; i < count && encoded.size < MOST_BYTES; i++) {
+            tpk_wire_encode(&kind->table, (const char *)records + i * kind->size, &encoded);
         }
     }
-    tpk_buffer_free(&text);
+    tpk_buffer_free(&encoded);
     model->release(state);
     free(state);
 }
