@@ -45,7 +45,8 @@ input's folder that were not packed.
 	where the output needs a time that the input lacks.
 
 *--best*
-	Write a smaller .tpk, more slowly.
+	Write a smaller .tpk, more slowly. One of events, such as ChampSim's, is
+	also slower to read and to seek in.
 
 *--compress* xz
 	Write Accel-Sim kernels as .traceg.xz.

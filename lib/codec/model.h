@@ -23,6 +23,8 @@ typedef struct tpk_model {
     size_t state_size;
     /* The most in a chunk, a multiple of 256; 0 for the default. A seek decodes up to one chunk. */
     uint32_t chunk_records;
+    /* Optional. Tells a new state for encoding that size counts for more than speed. */
+    void (*choose_best)(void *state);
     /* Optional. Whether a chunk of `count` records, a multiple of 256, should end before that. */
     bool (*is_due)(const void *state, size_t count);
     /* Appends up to 256 records to the columns. The container looks for buffers that failed. */

@@ -7,7 +7,7 @@
 typedef struct packed_sink {
     tpk_sink base;
     tpk_output *output;
-    bool owns_output;
+    bool owns_output, best;
     tpk_file_writer *file;
     tpk_sink *trace;
 } packed_sink;
@@ -22,8 +22,8 @@ static tpk_status begin_trace(packed_sink *self, const tpk_record *first, tpk_er
                             tpk_record_name(first->stream->holds));
         }
     }
-    self->trace =
-        model != NULL ? tpk_stream_sink_create(self->file, model) : tpk_gpu_sink_create(self->file);
+    self->trace = model != NULL ? tpk_stream_sink_create(self->file, model, self->best)
+                                : tpk_gpu_sink_create(self->file);
     if (self->trace == NULL) {
         return tpk_fail_memory(error);
     }
@@ -82,7 +82,7 @@ tpk_status tpk_packed_sink_open(tpk_output *output, const tpk_write_options *opt
         tpk_file_writer_free(file);
         return tpk_fail_memory(error);
     }
-    *self = (packed_sink){.base = {&calls}, .output = output, .file = file};
+    *self = (packed_sink){.base = {&calls}, .output = output, .best = options->best, .file = file};
     *sink = &self->base;
     return TPK_OK;
 }

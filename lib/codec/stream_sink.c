@@ -10,6 +10,7 @@ typedef struct stream_sink {
     tpk_sink base;
     tpk_file_writer *file;
     const tpk_model *model;
+    bool best;
     void *state;       /* NULL between chunks */
     tpk_extent extent; /* of the open chunk */
     tpk_buffer columns[TPK_MAX_COLUMNS];
@@ -78,6 +79,9 @@ static tpk_status write_records(tpk_sink *sink, const tpk_record *records, size_
         if (self->state == NULL) {
             return tpk_fail_memory(error);
         }
+        if (self->best && self->extent.records == 0 && model->choose_best != NULL) {
+            model->choose_best(self->state);
+        }
         const size_t room = RECORDS_PER_CALL - self->extent.records % RECORDS_PER_CALL;
         const size_t taken = count < room ? count : room;
         TPK_TRY(model->encode(self->state, next, taken, self->columns, error));
@@ -103,7 +107,7 @@ static void close_sink(tpk_sink *sink)
     free(self);
 }
 
-tpk_sink *tpk_stream_sink_create(tpk_file_writer *file, const tpk_model *model)
+tpk_sink *tpk_stream_sink_create(tpk_file_writer *file, const tpk_model *model, bool best)
 {
     static const tpk_sink_calls calls = {
         .write = write_records, .finish = close_chunk, .close = close_sink};
@@ -111,7 +115,7 @@ tpk_sink *tpk_stream_sink_create(tpk_file_writer *file, const tpk_model *model)
     if (self == NULL) {
         return NULL;
     }
-    *self =
-        (stream_sink){.base = {&calls}, .file = file, .model = model, .extent = tpk_empty_extent()};
+    *self = (stream_sink){
+        .base = {&calls}, .file = file, .model = model, .best = best, .extent = tpk_empty_extent()};
     return &self->base;
 }

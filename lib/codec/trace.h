@@ -32,7 +32,7 @@ static const tpk_column_spec tpk_stream_column = {.name = "stream header", .opaq
 /* Sinks that draft frames for a file that stays the caller's. They have no `size`, and finishing
  * one closes its last group. NULL if out of memory. */
 tpk_sink *tpk_gpu_sink_create(tpk_file_writer *file);
-tpk_sink *tpk_stream_sink_create(tpk_file_writer *file, const tpk_model *model);
+tpk_sink *tpk_stream_sink_create(tpk_file_writer *file, const tpk_model *model, bool best);
 
 /* Sources that take over a file whose header has been read. NULL if out of memory. */
 tpk_source *tpk_gpu_source_create(const tpk_file_reader *file, const tpk_read_options *options);

@@ -92,24 +92,25 @@ static bool same_event(const tpk_event *a, const tpk_event *b)
            same_bytes(a->text.data, b->text.data, a->text.size);
 }
 
-static tpk_writer *start_trace(void)
+static tpk_writer *start_trace(bool best)
 {
     tpk_writer *writer = NULL;
     tpk_error error;
     const tpk_stream stream = {.holds = TPK_RECORD_EVENT};
-    assert_ok(tpk_writer_open("events.tpk", &(tpk_write_options){.force = true}, &writer, &error),
+    assert_ok(tpk_writer_open("events.tpk", &(tpk_write_options){.force = true, .best = best},
+                              &writer, &error),
               &error);
     assert_ok(tpk_writer_write(writer, &(tpk_record){TPK_RECORD_STREAM, {&stream}}, &error),
               &error);
     return writer;
 }
 
-static void check_program(program start, size_t count)
+static void check_program(program start, size_t count, bool best)
 {
     tpk_error error;
     invented made;
     program self = start;
-    tpk_writer *writer = start_trace();
+    tpk_writer *writer = start_trace(best);
     for (size_t i = 0; i < count; i++) {
         invent_event(&self, &made);
         assert_ok(tpk_writer_write(writer, &(tpk_record){TPK_RECORD_EVENT, {&made.event}}, &error),
@@ -142,14 +143,14 @@ START_TEST(programs_come_back)
         program self = {.random = {seed}};
         self.site_count = 1 + random_below(&self.random, 1U << seed % 10);
         self.noise = 1 + random_below(&self.random, 1U << seed % 11);
-        check_program(self, random_below(&self.random, 6000));
+        check_program(self, random_below(&self.random, 6000), seed % 4 == 3);
     }
 }
 END_TEST
 
 START_TEST(the_dictionary_starts_again_when_full)
 {
-    check_program((program){.site_count = 80000, .noise = 100}, 170000);
+    check_program((program){.site_count = 80000, .noise = 100}, 170000, false);
 }
 END_TEST
 
@@ -160,7 +161,7 @@ START_TEST(an_event_past_a_limit_is_refused)
                                 {.source_count = TPK_MAX_EVENT_REGISTERS + 1},
                                 {.encoding.size = TPK_MAX_EVENT_ENCODING + 1},
                                 {.text.size = TPK_MAX_EVENT_TEXT + 1}};
-    tpk_writer *writer = start_trace();
+    tpk_writer *writer = start_trace(false);
     tpk_error error;
     ck_assert_int_ne(
         tpk_writer_write(writer, &(tpk_record){TPK_RECORD_EVENT, {&events[_i]}}, &error), TPK_OK);

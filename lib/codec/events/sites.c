@@ -6,7 +6,7 @@
 /* Symbols below SITE_TWIN are places among the sites at a pc, the newest first. */
 enum { SITE_TWIN = 13 /* the first of those, but the other way */, SITE_FARTHER, SITE_NEW };
 
-enum { LONGEST_CHAIN = 128, FIRST_SLOT_PATIENCE = 3 };
+enum { LONGEST_CHAIN = 128 };
 
 enum {
     WORD_KIND,
@@ -26,9 +26,7 @@ void tpk_forget_sites(tpk_event_coder *coder)
 {
     tpk_site *none = coder->sites;
     *none = (tpk_site){.event.kind = TPK_EVENT_KINDS /* so that no event fits it */,
-                       .usual = none,
-                       .slots = coder->slots,
-                       .habit = {1, 1}};
+                       .habit = {.wait = 1, .patience = 1}};
     for (tpk_path *path = coder->paths; path < coder->paths + THREADS; path++) {
         path->site = path->held = none;
         for (unsigned i = 0; i < STACK_DEPTH; i++) {
@@ -39,6 +37,7 @@ void tpk_forget_sites(tpk_event_coder *coder)
         memset(coder->newest_at, 0, sizeof coder->newest_at);
         memset(coder->farther_sites, 0, sizeof coder->farther_sites);
     }
+    coder->flows[0] = 0;
     coder->site_count = 1;
     coder->slot_count = 0;
 }
@@ -69,9 +68,10 @@ static void describe(const tpk_event_coder *coder, const tpk_event *event, tpk_f
 }
 
 /* A new form is coded by the words in which it differs from the last site's. */
-static unsigned code_form(tpk_event_coder *coder, const tpk_site *from, uint32_t step,
+static unsigned code_form(tpk_event_coder *coder, const tpk_site *from, uint64_t pc, uint32_t step,
                           const tpk_event *event)
 {
+    const tpk_site *before = tpk_site_before(from);
     tpk_form form = {0};
     unsigned number = 0;
     uint32_t key = 0;
@@ -83,11 +83,18 @@ static unsigned code_form(tpk_event_coder *coder, const tpk_site *from, uint32_t
             number++;
         }
     }
-    number = tpk_code_byte(&coder->symbols, TOPIC_FORM,
-                           CONTEXTS(tpk_key(from->likeness, step),
-                                    tpk_key(from->form, (step == 0) + 2 * (step == SYMBOL_COUNT)),
-                                    step == 0),
-                           number);
+    number = tpk_code_byte(
+        &coder->symbols, TOPIC_FORM,
+        MORE_WHEN_MIXING(
+            &coder->symbols,
+            (tpk_key(from->likeness, step),
+             tpk_key(from->form, (step == 0) + 2 * (step == SYMBOL_COUNT)), step == 0),
+            tpk_key(from->likeness, before->likeness), from->likeness,
+            tpk_key(from->form, before->form << 8 | step),
+            tpk_key(from->destinations[0], from->destinations[1]),
+            tpk_key(from->likeness, tpk_key(before->likeness, tpk_site_before(before)->likeness)),
+            tpk_key(from->form, pc >> 9), tpk_key(from->form, step)),
+        number);
     if (number < FORMS) {
         return number;
     }
@@ -116,11 +123,12 @@ static tpk_site *add_site(tpk_event_coder *coder, uint64_t pc, uint16_t *newest)
 {
     tpk_site *site = &coder->sites[coder->site_count];
     *site = (tpk_site){.event.pc = pc,
-                       .usual = coder->sites,
-                       .slots = &coder->slots[coder->slot_count],
-                       .habit = {1, 1},
+                       .first_slot = (uint16_t)coder->slot_count,
+                       .number = (uint16_t)coder->site_count,
+                       .habit = {.wait = 1, .patience = 1},
                        .last_symbol = SYMBOL_COUNT - 1,
                        .older = *newest};
+    coder->flows[site->number] = 0;
     *newest = (uint16_t)coder->site_count++;
     return site;
 }
@@ -131,7 +139,7 @@ static unsigned at_most(uint64_t value, unsigned limit)
 }
 
 /* The words may come from a damaged file, so each is kept within its field's limit. */
-static void take_form(tpk_site *site, const uint64_t *words)
+static void take_form(tpk_site *site, tpk_slot *slots, const uint64_t *words)
 {
     tpk_event *event = &site->event;
     event->kind = (uint8_t)at_most(words[WORD_KIND], TPK_EVENT_KINDS - 1);
@@ -148,22 +156,31 @@ static void take_form(tpk_site *site, const uint64_t *words)
                   (event->present & TPK_EVENT_HAS_VALUE ? SITE_HAS_VALUE : 0) |
                   (event->kind >= TPK_EVENT_MARKER && event->pc == 0 ? SITE_IS_ASIDE : 0));
     for (unsigned i = 0; i < event->access_count; i++) {
-        site->slots[i].size = (uint32_t)words[WORD_ACCESSES + 1 + 2 * i];
-        site->slots[i].operation =
-            at_most(words[WORD_ACCESSES + 2 + 2 * i], TPK_EVENT_OPERATIONS - 1);
+        slots[i].size = (uint32_t)words[WORD_ACCESSES + 1 + 2 * i];
+        slots[i].operation = at_most(words[WORD_ACCESSES + 2 + 2 * i], TPK_EVENT_OPERATIONS - 1);
     }
 }
 
 static void open_slots(tpk_event_coder *coder, tpk_site *site)
 {
+    const uint8_t patience = coder->symbols.mixes ? 8 : 2;
     const unsigned accesses = site->event.access_count;
     const unsigned count =
         accesses + ((site->traits & SITE_HAS_VALUE) != 0) + ((site->traits & SITE_MOVES_TIME) != 0);
     for (unsigned i = 0; i < count; i++) {
-        tpk_slot *slot = &site->slots[i];
-        *slot = (tpk_slot){.size = i < accesses ? slot->size : 0,
+        tpk_slot *slot = &coder->slots[site->first_slot + i];
+        const tpk_rule own = {.known = KNOWN_SLOTS + site->first_slot + i};
+        coder->known[own.known] = 0;
+        *slot = (tpk_slot){.rule = own,
+                           .other_rule = own,
+                           .modes = 0xff,
+                           .base_register = site->sources[0],
+                           .has_pc = site->event.pc != 0,
+                           .is_data = i == 1 && accesses == 1 && site->event.pc != 0,
+                           .strides_key = tpk_key(site->likeness, i),
+                           .size = i < accesses ? slot->size : 0,
                            .operation = i < accesses ? slot->operation : TPK_EVENT_OPERATIONS,
-                           .habit = {FIRST_SLOT_PATIENCE, FIRST_SLOT_PATIENCE}};
+                           .habit = {.wait = patience, .patience = patience}};
     }
     coder->slot_count += count;
     site->event.destinations = site->destinations;
@@ -176,18 +193,28 @@ static void code_registers(tpk_event_coder *coder, const tpk_site *from, tpk_sit
                            const tpk_event *event)
 {
     const unsigned destinations = site->event.destination_count;
-    for (unsigned i = 0; i < destinations + site->event.source_count; i++) {
+    const tpk_site *before = tpk_site_before(from);
+    for (unsigned i = 0, last = 0; i < destinations + site->event.source_count; i++) {
         const bool is_source = i >= destinations;
         uint8_t *place = is_source ? &site->sources[i - destinations] : &site->destinations[i];
+        const unsigned role = i - is_source * destinations + 4 * is_source;
         const unsigned given = event == NULL ? 0
                                : is_source   ? event->sources[i - destinations]
                                              : event->destinations[i];
-        *place =
-            (uint8_t)tpk_code_byte(&coder->symbols, TOPIC_REGISTER,
-                                   CONTEXTS(tpk_key(site->likeness, from->likeness), site->likeness,
-                                            (i == destinations) + 2 * is_source),
-                                   given);
-        site->likeness = tpk_key(site->likeness, *place);
+        *place = (uint8_t)tpk_code_byte(
+            &coder->symbols, TOPIC_REGISTER,
+            MORE_WHEN_MIXING(&coder->symbols,
+                             (tpk_key(site->likeness, from->likeness), site->likeness, role),
+                             tpk_key(role, last), tpk_key(role, from->destinations[0]),
+                             tpk_key(role << 8 | site->form, site->destinations[0]),
+                             tpk_key(site->likeness, from->destinations[0]),
+                             tpk_key(site->likeness, before->likeness),
+                             tpk_key(role, before->destinations[0] << 8 | last),
+                             tpk_key(site->likeness, from->sources[0]),
+                             tpk_key(site->likeness, site->event.pc >> 9),
+                             tpk_key(site->likeness, tpk_key(from->likeness, before->likeness))),
+            given);
+        site->likeness = tpk_key(site->likeness, last = *place);
     }
 }
 
@@ -217,10 +244,10 @@ static void define_site(tpk_event_coder *coder, const tpk_site *from, tpk_site *
 {
     const uint64_t distance = site->event.pc - from->event.pc;
     const uint32_t step = at_most(distance, SYMBOL_COUNT);
-    site->form = (uint8_t)code_form(coder, from, step, event);
+    site->form = (uint8_t)code_form(coder, from, site->event.pc, step, event);
     const uint64_t *words = coder->forms[site->form].words;
-    take_form(site, words);
-    const tpk_contexts *contexts =
+    take_form(site, &coder->slots[site->first_slot], words);
+    const tpk_contexts contexts =
         CONTEXTS(tpk_key(site->form, from->likeness), tpk_key(site->form, 4));
     const unsigned given = event != NULL ? event->length : 0;
     unsigned length =
@@ -239,11 +266,9 @@ static void define_site(tpk_event_coder *coder, const tpk_site *from, tpk_site *
     site->likeness = tpk_key(site->form, site->span);
     code_registers(coder, from, site, event);
     code_encoding(coder, from, site, event);
-    coder->has_long_events |=
-        site->event.destination_count + site->event.source_count + site->event.encoding.size > 0;
 }
 
-static void copy_twin(const tpk_site *twin, tpk_site *site)
+static void copy_twin(tpk_slot *slots, const tpk_site *twin, tpk_site *site)
 {
     site->event = twin->event;
     site->event.taken = !twin->event.taken;
@@ -255,7 +280,8 @@ static void copy_twin(const tpk_site *twin, tpk_site *site)
     memcpy(site->destinations, twin->destinations, sizeof site->destinations);
     memcpy(site->sources, twin->sources, sizeof site->sources);
     memcpy(site->encoding, twin->encoding, sizeof site->encoding);
-    memcpy(site->slots, twin->slots, twin->event.access_count * sizeof *site->slots);
+    memcpy(&slots[site->first_slot], &slots[twin->first_slot],
+           twin->event.access_count * sizeof *slots);
 }
 
 /* The place of the event's site among those at its pc; else `count`, or one more for a twin. */
@@ -306,7 +332,7 @@ tpk_site *tpk_code_site_at(tpk_event_coder *coder, const tpk_site *from, uint64_
     }
     tpk_site *site = add_site(coder, pc, newest);
     if (symbol == SITE_TWIN) {
-        copy_twin(known[0], site);
+        copy_twin(coder->slots, known[0], site);
     } else {
         define_site(coder, from, site, event);
     }

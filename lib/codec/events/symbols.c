@@ -7,13 +7,11 @@
 enum {
     TOTAL_BITS = 15,
     TOP = (1 << TOTAL_BITS) - SYMBOL_COUNT, /* each symbol also gets 1, so none is impossible */
-    NOVEL = TOP / 128,                      /* a context has not seen a symbol as rare as this */
-    WEIGHT_RATE = 24,
-    LEAST_WEIGHT = 256
+    INHERITED_COUNT = 2 /* a new context trusts its start as if it had seen so many symbols */
 };
 
-/* A header is a tag from the key, how many different symbols were seen (1 to 4), and a count. */
-enum { COUNT_MASK = 63, VARIETY_SHIFT = 6, TAG_SHIFT = 8 };
+/* A header is a tag from the key, and a count. */
+enum { COUNT_MASK = 63, TAG_SHIFT = 6 };
 
 static const tpk_distribution places = {{0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15}};
 
@@ -59,13 +57,14 @@ TPK_INLINE unsigned share_of(const tpk_distribution *odds, unsigned symbol)
     return (symbol + 1 < SYMBOL_COUNT ? end : TOP) + 1 - start_of(odds, symbol);
 }
 
-static void add_carry(tpk_buffer *out)
+void tpk_symbols_carry(tpk_symbols *coder)
 {
+    const tpk_buffer *out = coder->out;
     for (size_t at = out->size; at > 0 && ++out->data[at - 1] == 0; at--) {
     }
 }
 
-static void shift_word(tpk_symbols *coder)
+void tpk_symbols_shift(tpk_symbols *coder)
 {
     uint32_t word = 0;
     if (coder->out != NULL) {
@@ -82,44 +81,38 @@ static void shift_word(tpk_symbols *coder)
     coder->range <<= 32;
 }
 
-/* Keeps `share` units of the range, from unit `start`. */
-TPK_INLINE void narrow(tpk_symbols *coder, uint64_t unit, uint64_t start, uint64_t share)
+bool tpk_symbols_start(tpk_symbols *coder, bool mixes, tpk_arena *memory)
 {
     if (coder->out == NULL) {
-        coder->low -= unit * start;
-    } else if (__builtin_add_overflow(coder->low, unit * start, &coder->low)) {
-        add_carry(coder->out);
-    }
-    coder->range = unit * share;
-    if (TPK_UNLIKELY(coder->range >> 32 == 0)) {
-        shift_word(coder);
-    }
-}
-
-void tpk_symbols_start(tpk_symbols *coder)
-{
-    if (coder->out == NULL) {
-        shift_word(coder);
-        shift_word(coder);
+        tpk_symbols_shift(coder);
+        tpk_symbols_shift(coder);
     }
     coder->range = UINT64_MAX;
-    coder->contexts = (void *)((char *)coder->room + (0 - (uintptr_t)coder->room) % TPK_CACHE_LINE);
-    for (unsigned i = 0; i < TOPIC_COUNT * MOST_CONTEXTS; i++) {
-        for (unsigned count = 1; count < MATURE_COUNT; count++) {
-            for (unsigned variety = 0; variety < 4; variety++) {
-                coder->weights[i / MOST_CONTEXTS][i % MOST_CONTEXTS][count][variety] =
-                    (uint16_t)(65536 * count / (count + variety + 1));
-            }
+    coder->mixes = tpk_code_bit(coder, coder->out != NULL, &(tpk_chance){0}, mixes);
+    /* The logistic function, in integers so that every machine agrees. */
+    uint64_t falling = UINT64_C(1) << 32;
+    for (int odds = 0, chance = 1 << 11; coder->mixes && odds <= MOST_ODDS; odds++) {
+        const unsigned rarer = (unsigned)((falling << 16) / ((UINT64_C(1) << 32) + falling)) | 1;
+        coder->chance_of_odds[MOST_ODDS + odds] = (uint16_t)(65536 - rarer);
+        coder->chance_of_odds[MOST_ODDS - odds] = (uint16_t)rarer;
+        for (; chance < 1 << 12 && chance * 16 + 8 <= 65536 - (int)rarer; chance++) {
+            coder->odds_of_chance[chance] = (int16_t)odds;
+            coder->odds_of_chance[4095 - chance] = (int16_t)-odds;
         }
+        falling -= falling >> 8;
     }
+    coder->contexts = tpk_arena_take_lines(
+        memory, sizeof *coder->contexts << (coder->mixes ? MIXED_CONTEXT_BITS : CONTEXT_BITS),
+        TPK_PAGES_DENSE);
+    return coder->contexts != NULL;
 }
 
 void tpk_symbols_finish(tpk_symbols *coder)
 {
     if (__builtin_add_overflow(coder->low, UINT32_MAX, &coder->low)) {
-        add_carry(coder->out);
+        tpk_symbols_carry(coder);
     }
-    shift_word(coder);
+    tpk_symbols_shift(coder);
 }
 
 TPK_INLINE unsigned code_with(tpk_symbols *coder, const tpk_distribution *odds, unsigned symbol)
@@ -128,12 +121,13 @@ TPK_INLINE unsigned code_with(tpk_symbols *coder, const tpk_distribution *odds, 
     if (coder->out == NULL) {
         symbol = find_symbol(odds, (unsigned)(coder->low / unit) & ((1 << TOTAL_BITS) - 1));
     }
-    narrow(coder, unit, start_of(odds, symbol) + symbol, share_of(odds, symbol));
+    tpk_narrow(coder, coder->out != NULL, unit * (start_of(odds, symbol) + symbol),
+               unit * share_of(odds, symbol));
     return symbol;
 }
 
 /* Bits that are as good as random. */
-static uint64_t code_bits(tpk_symbols *coder, unsigned count, uint64_t value)
+TPK_INLINE uint64_t code_bits(tpk_symbols *coder, unsigned count, uint64_t value)
 {
     uint64_t bits = 0;
     while (count > 0) {
@@ -142,7 +136,7 @@ static uint64_t code_bits(tpk_symbols *coder, unsigned count, uint64_t value)
         count -= size;
         const uint64_t part =
             (coder->out == NULL ? coder->low / unit : value >> count) & ((1U << size) - 1);
-        narrow(coder, unit, part, 1);
+        tpk_narrow(coder, coder->out != NULL, unit * part, unit);
         bits = bits << size | part;
     }
     return bits;
@@ -174,12 +168,12 @@ TPK_INLINE void learn(tpk_distribution *context, const tpk_distribution *from, u
 }
 
 /* A context has two places, in one cache line. A new one takes that of the less used. */
-TPK_INLINE tpk_distribution *find_context(tpk_symbols *coder, uint32_t key, unsigned salt,
-                                          unsigned *header)
+TPK_INLINE tpk_distribution *find_context(tpk_symbols *coder, unsigned bits, uint32_t key,
+                                          unsigned salt, unsigned *header)
 {
     const uint32_t mixed = (key + salt * 0x2c1b3c6dU) * 0x9e3779b1U;
-    tpk_distribution *pair = &coder->contexts[mixed >> (32 - CONTEXT_BITS) & ~1U];
-    const unsigned tag = mixed >> (25 - CONTEXT_BITS) & 0xff;
+    tpk_distribution *pair = &coder->contexts[mixed >> (32 - bits) & ~1U];
+    const unsigned tag = mixed >> (23 - bits) & 0x3ff;
     const unsigned is_second = pair[1].lanes[0] >> TAG_SHIFT == tag;
     *header = pair[is_second].lanes[0];
     if (TPK_LIKELY(*header >> TAG_SHIFT == tag)) {
@@ -189,100 +183,130 @@ TPK_INLINE tpk_distribution *find_context(tpk_symbols *coder, uint32_t key, unsi
     return &pair[(pair[1].lanes[0] & COUNT_MASK) < (pair[0].lanes[0] & COUNT_MASK)];
 }
 
-typedef struct level {
-    tpk_distribution *context;
-    unsigned header;
-    uint16_t *weight;       /* NULL unless the context is young */
-    tpk_distribution blend; /* of this context and the more general ones */
-} level;
-
-/* A weight moves toward its context's part in the probability of what came. */
-TPK_INLINE void learn_weight(const level *at, unsigned own_share, unsigned symbol)
+/* Which weight a context gets: by how often it has seen this bit, and whether it is sure of it. */
+TPK_INLINE unsigned trust_of(unsigned times, int odds)
 {
-    const int weight = *at->weight;
-    const int part = (int)((unsigned)weight * own_share / share_of(&at->blend, symbol));
-    const int moved = weight + (part - weight) / WEIGHT_RATE;
-    *at->weight = (uint16_t)(moved < LEAST_WEIGHT           ? LEAST_WEIGHT
-                             : moved > 65536 - LEAST_WEIGHT ? 65536 - LEAST_WEIGHT
-                                                            : moved);
+    static const uint8_t steps[16] = {0, 1, 2, 3, 3, 3, 4, 4, 4, 4, 4, 4, 4, 4, 4, 5};
+    enum { SURE = 700 };
+    return steps[times] + (odds > SURE || odds < -SURE ? TRUSTS / 2 : 0U);
 }
 
-/* A more general context learns only the symbols that were new to the one before it. */
-TPK_INLINE void learn_levels(const level *levels, unsigned count, unsigned symbol)
+/* Codes one bit of a symbol, by a weighted sum of each context's odds for it. Weights are in
+ * 65,536ths, and wrap rather than overflow. */
+TPK_INLINE bool code_mixed_bit(tpk_symbols *coder, tpk_topic topic, tpk_distribution *const *found,
+                               unsigned count, unsigned node, bool bit)
 {
-    for (const level *at = levels; at < levels + count; at++) {
-        unsigned header = at->header;
-        bool is_novel = (header & COUNT_MASK) == 0;
-        if (at->weight != NULL) {
-            const unsigned share = share_of(at->context, symbol);
-            learn_weight(at, share, symbol);
-            is_novel = share < NOVEL;
-            header += (unsigned)(is_novel && (header >> VARIETY_SHIFT & 3) < 3) << VARIETY_SHIFT;
-        }
-        const bool matures = (header & COUNT_MASK) == MATURE_COUNT - 1;
-        learn(at->context, matures ? &at->blend : at->context, header, symbol);
-        if (!is_novel) {
-            return;
-        }
+    enum { CERTAIN = 4095, FIRST_WEIGHTS = 110000, MOST_TIMES = 15, MOST_SLOWNESS = 80 };
+    int odds[MOST_CONTEXTS];
+    unsigned seen = 0;
+    for (unsigned i = 0; i < count; i++) {
+        const unsigned lane = found[i]->lanes[node];
+        odds[i] = lane != 0 ? coder->odds_of_chance[lane >> 4] : 0;
+        seen += lane != 0;
     }
+    uint32_t *used[MOST_CONTEXTS][2];
+    int64_t sum = 0;
+    for (unsigned i = 0; i < count; i++) {
+        used[i][0] =
+            &coder->weights[topic][i][trust_of(found[i]->lanes[node] & MOST_TIMES, odds[i])];
+        used[i][1] = &coder->weights[topic][i][TRUSTS + seen];
+        sum += (int64_t)odds[i] * (int32_t)(FIRST_WEIGHTS / (seen + 2) + *used[i][0] + *used[i][1]);
+    }
+    sum >>= 16;
+    const int chance = coder->chance_of_odds[MOST_ODDS + (sum > MOST_ODDS    ? MOST_ODDS
+                                                          : sum < -MOST_ODDS ? -MOST_ODDS
+                                                                             : sum)];
+    bit = tpk_code_bit_by(coder, coder->out != NULL, (unsigned)chance, bit);
+    for (unsigned i = 0; i < count; i++) {
+        const uint32_t step = (uint32_t)((odds[i] * ((bit << 16) - chance) + (1 << 15)) >> 16);
+        *used[i][0] += step;
+        *used[i][1] += step;
+        uint16_t *lane = &found[i]->lanes[node];
+        const int times = *lane & MOST_TIMES;
+        const int own = times > 0 ? *lane >> 4 : (CERTAIN + 1) / 2;
+        const int slowness = times < MOST_TIMES ? 3 * times + 5 : MOST_SLOWNESS; /* in quarters */
+        *lane = (uint16_t)((own + (bit * CERTAIN - own) * 4 / slowness) << 4 |
+                           (times + (times < MOST_TIMES)));
+    }
+    return bit;
 }
 
-static unsigned code_blended(tpk_symbols *coder, tpk_topic topic, const tpk_contexts *contexts,
-                             unsigned salt, unsigned symbol)
+static unsigned code_mixed(tpk_symbols *coder, tpk_topic topic, tpk_contexts contexts,
+                           unsigned salt, unsigned symbol)
 {
-    level levels[MOST_CONTEXTS];
+    tpk_distribution *found[MOST_CONTEXTS];
+    for (unsigned i = 0; i < contexts.count; i++) {
+        unsigned header = 0;
+        found[i] = find_context(coder, MIXED_CONTEXT_BITS, contexts.keys[i], salt + i, &header);
+        if ((header & COUNT_MASK) == 0) {
+            *found[i] = (tpk_distribution){{0}};
+        }
+        found[i]->lanes[0] = (uint16_t)(header + ((header & COUNT_MASK) < COUNT_MASK));
+    }
+    unsigned node = 1;
+    for (unsigned place = 4; place-- > 0;) {
+        node = node << 1 |
+               code_mixed_bit(coder, topic, found, contexts.count, node, symbol >> place & 1);
+    }
+    return node - SYMBOL_COUNT;
+}
+
+/* A new context starts as a copy of the nearest more general one that has been used. */
+TPK_CLONED static unsigned code_inherited(tpk_symbols *coder, tpk_contexts contexts, unsigned salt,
+                                          tpk_distribution *context, unsigned header,
+                                          unsigned symbol)
+{
+    tpk_distribution *heirs[MOST_CONTEXTS];
+    unsigned headers[MOST_CONTEXTS];
+    unsigned count = 0;
     tpk_distribution odds = {.halves = {places.halves[0] * (TOP / SYMBOL_COUNT),
                                         places.halves[1] * (TOP / SYMBOL_COUNT)}};
-    unsigned count = 0;
-    for (bool mature = false; count < contexts->count && !mature; count++) {
-        level *at = &levels[count];
-        at->context = find_context(coder, contexts->keys[count], salt + count, &at->header);
-        mature = (at->header & COUNT_MASK) >= MATURE_COUNT;
-    }
-    for (unsigned i = count; i-- > 0;) {
-        level *at = &levels[i];
-        const unsigned seen = at->header & COUNT_MASK;
-        at->weight = NULL;
-        if (seen >= MATURE_COUNT) {
-            odds = *at->context;
-        } else if (seen > 0) {
-            at->weight = &coder->weights[topic][i][seen][at->header >> VARIETY_SHIFT & 3];
-            for (unsigned half = 0; half < 2; half++) {
-                odds.halves[half] = scale(odds.halves[half], 65536U - *at->weight) +
-                                    scale(at->context->halves[half], *at->weight);
-            }
+    for (;;) {
+        heirs[count] = context;
+        headers[count++] = header + ((header & COUNT_MASK) == 0 ? INHERITED_COUNT : 0);
+        if ((header & COUNT_MASK) > 0) {
+            odds = *context;
+            break;
         }
-        at->blend = odds;
+        if (count == contexts.count) {
+            break;
+        }
+        context = find_context(coder, CONTEXT_BITS, contexts.keys[count], salt + count, &header);
     }
     symbol = code_with(coder, &odds, symbol);
-    /* Two levels may share a place in the table; each still holds a valid distribution. */
-    learn_levels(levels, count, symbol);
+    while (count-- > 0) {
+        learn(heirs[count], &odds, headers[count], symbol);
+    }
     return symbol;
 }
 
 /* `prefix` is what came before this symbol in a byte or number. */
-TPK_INLINE unsigned code_after(tpk_symbols *coder, tpk_topic topic, const tpk_contexts *contexts,
+TPK_INLINE unsigned code_after(tpk_symbols *coder, tpk_topic topic, tpk_contexts contexts,
                                unsigned prefix, unsigned symbol)
 {
     const unsigned salt = (prefix * TOPIC_COUNT + topic) * MOST_CONTEXTS;
+    if (TPK_UNLIKELY(coder->mixes)) {
+        return code_mixed(coder, topic, contexts, salt, symbol);
+    }
     unsigned header = 0;
-    tpk_distribution *context = find_context(coder, contexts->keys[0], salt, &header);
-    if ((header & COUNT_MASK) < MATURE_COUNT) {
-        return code_blended(coder, topic, contexts, salt, symbol);
+    tpk_distribution *context = find_context(coder, CONTEXT_BITS, contexts.keys[0], salt, &header);
+    coder->count++;
+    if ((header & COUNT_MASK) == 0) {
+        return code_inherited(coder, contexts, salt, context, header, symbol);
     }
     symbol = code_with(coder, context, symbol);
     learn(context, context, header, symbol);
     return symbol;
 }
 
-unsigned tpk_code_symbol(tpk_symbols *coder, tpk_topic topic, const tpk_contexts *contexts,
-                         unsigned symbol)
+TPK_CLONED static unsigned code_symbol(tpk_symbols *coder, tpk_topic topic, tpk_contexts contexts,
+                                       unsigned symbol)
 {
     return code_after(coder, topic, contexts, 0, symbol);
 }
 
-unsigned tpk_code_byte(tpk_symbols *coder, tpk_topic topic, const tpk_contexts *contexts,
-                       unsigned byte)
+TPK_CLONED static unsigned code_byte(tpk_symbols *coder, tpk_topic topic, tpk_contexts contexts,
+                                     unsigned byte)
 {
     const unsigned high = code_after(coder, topic, contexts, 0, byte >> 4);
     return high << 4 | code_after(coder, topic, contexts, 1 + high, byte & 15);
@@ -299,8 +323,8 @@ TPK_INLINE unsigned next_bits(uint64_t given, unsigned *left, unsigned most, uns
 /* A number is a multiple of 2 to the power of a shift. It is coded as the width of that multiple,
  * its sign with three more bits, and the rest as they are. An unknown or unfit shift comes first;
  * it is then exact. */
-uint64_t tpk_code_number(tpk_symbols *coder, const tpk_contexts *contexts, tpk_unit_memory *memory,
-                         uint64_t value)
+TPK_CLONED static uint64_t code_number(tpk_symbols *coder, tpk_contexts contexts,
+                                       tpk_unit_memory *memory, uint64_t value)
 {
     enum { WIDER = SYMBOL_COUNT - 2, NEW_SHIFT, LONGEST_SHIFT = SYMBOL_COUNT - 1, PROOF = 7 };
     const uint64_t magnitude = value >> 63 ? 0 - value : value;
@@ -347,4 +371,21 @@ uint64_t tpk_code_number(tpk_symbols *coder, const tpk_contexts *contexts, tpk_u
             .shift = (shift + 1) & LONGEST_SHIFT, .evens = PROOF / 2, .is_known = true};
     }
     return head >> 3 ? 0 - (bits << shift) : bits << shift;
+}
+
+unsigned tpk_code_symbol(tpk_symbols *coder, tpk_topic topic, tpk_contexts contexts,
+                         unsigned symbol)
+{
+    return code_symbol(coder, topic, contexts, symbol);
+}
+
+unsigned tpk_code_byte(tpk_symbols *coder, tpk_topic topic, tpk_contexts contexts, unsigned byte)
+{
+    return code_byte(coder, topic, contexts, byte);
+}
+
+uint64_t tpk_code_number(tpk_symbols *coder, tpk_contexts contexts, tpk_unit_memory *memory,
+                         uint64_t value)
+{
+    return code_number(coder, contexts, memory, value);
 }
