@@ -21,11 +21,12 @@ static inline void tpk_extend(tpk_extent *extent, const tpk_record *records, siz
     const uint8_t *record = records->data;
     tpk_extent sum = *extent;
     sum.records += count;
-    for (; count > 0 && (time != NULL || kind->is_instruction != NULL);
-         count--, record += kind->described.size) {
-        sum.instructions += kind->is_instruction != NULL && kind->is_instruction(record);
-        if (time != NULL && tpk_field_is_present(table, time, record)) {
-            const uint64_t value = tpk_field_number(time, record);
+    sum.instructions +=
+        kind->count_instructions != NULL ? kind->count_instructions(record, count) : 0;
+    const tpk_field field = time != NULL ? *time : (tpk_field){0};
+    for (; time != NULL && count > 0; count--, record += kind->described.size) {
+        if (tpk_field_is_present(table, &field, record)) {
+            const uint64_t value = tpk_field_number(&field, record);
             sum.times.first = value < sum.times.first ? value : sum.times.first;
             sum.times.last = value > sum.times.last ? value : sum.times.last;
         }
@@ -44,7 +45,7 @@ static inline void tpk_put_extent(tpk_buffer *column, const tpk_extent *extent)
 static inline tpk_extent tpk_get_extent(tpk_span *column)
 {
     tpk_extent extent = {.records = tpk_get_varint(column)};
-    extent.instructions = tpk_get_bounded(column, extent.records);
+    extent.instructions = tpk_get_varint(column);
     extent.times.first = tpk_get_varint(column) - 1;
     extent.times.last = tpk_get_varint(column);
     return extent;

@@ -10,7 +10,8 @@ typedef struct slicing_source {
     uint64_t first, end; /* the units that are wanted: instructions, or else records */
     uint64_t position;   /* units read so far */
     bool matched, ended;
-    bool (*is_instruction)(const void *record); /* NULL if every record is a unit */
+    /* NULL if every record is a unit. */
+    uint64_t (*count_instructions)(const void *records, size_t count);
     tpk_record_type holds;
     tpk_warp warp;
     uint64_t warp_end; /* the position after its last wanted instruction */
@@ -68,22 +69,25 @@ static tpk_status cut_instructions(slicing_source *self, tpk_record *records, si
     return TPK_OK;
 }
 
-/* Moves past the records before unit number `unit`, and returns how many they are. */
+/* Moves past the records before unit number `unit`, and returns how many they are. A record that
+ * stands for several instructions is the last of them; one that stands for none goes with the one
+ * before. */
 static size_t pass_before(slicing_source *self, uint64_t unit, tpk_record records, size_t count)
 {
-    if (self->is_instruction == NULL) {
-        const size_t passed = (size_t)clamp(unit - self->position, 0, count);
-        self->position += passed;
-        return passed;
+    const uint64_t room = unit - self->position;
+    if (self->count_instructions == NULL) {
+        self->position += clamp(room, 0, count);
+        return (size_t)clamp(room, 0, count);
     }
-    const size_t size = tpk_record_size(records.type);
-    size_t passed = 0;
+    const uint64_t all = self->count_instructions(records.data, count);
+    size_t passed = all <= room ? count : 0;
+    self->position += all <= room ? all : 0;
     for (; passed < count; passed++) {
-        const bool is_unit = self->is_instruction((const char *)records.data + passed * size);
-        if (is_unit && self->position == unit) {
+        const uint64_t units = self->count_instructions(tpk_record_at(&records, passed).data, 1);
+        if (units > unit - self->position) {
             break;
         }
-        self->position += is_unit;
+        self->position += units;
     }
     return passed;
 }
@@ -96,7 +100,8 @@ static void cut_records(slicing_source *self, tpk_record *records, size_t *count
         *count -= passed;
     }
     const size_t kept = pass_before(self, self->end, *records, *count);
-    self->ended = kept < *count || (self->is_instruction == NULL && self->position == self->end);
+    self->ended =
+        kept < *count || (self->count_instructions == NULL && self->position == self->end);
     self->matched |= kept > 0;
     *count = kept;
 }
@@ -117,7 +122,8 @@ static void pass_extents(slicing_source *self)
     tpk_source *inner = self->stage.inner;
     tpk_extent extent;
     while (!self->ended && inner->calls->peek != NULL && inner->calls->peek(inner, &extent)) {
-        const uint64_t units = self->is_instruction != NULL ? extent.instructions : extent.records;
+        const uint64_t units =
+            self->count_instructions != NULL ? extent.instructions : extent.records;
         const bool is_before = self->position <= self->first && self->first > 0 &&
                                units <= self->first - self->position;
         if (!is_before && has_wanted_ticks(&self->stage.setup->options->selection, extent.times)) {
@@ -134,10 +140,11 @@ static void enter_stream(slicing_source *self, const tpk_stream *stream)
 {
     self->holds = stream->holds;
     const tpk_kind *kind = tpk_kind_of_type(stream->holds);
-    for (size_t i = 0; kind != NULL && i < stream->property_count; i++) {
-        if (strcmp(stream->properties[i].key, TPK_HAS_INSTRUCTIONS) == 0) {
-            self->is_instruction = kind->is_instruction;
-        }
+    if (kind != NULL &&
+        (stream->holds != TPK_RECORD_EVENT ||
+         tpk_setting(stream->properties, stream->property_count, TPK_HAS_INSTRUCTIONS) != NULL ||
+         tpk_setting(stream->properties, stream->property_count, TPK_HAS_BUBBLES) != NULL)) {
+        self->count_instructions = kind->count_instructions;
     }
 }
 
@@ -145,8 +152,14 @@ static tpk_status end_slice(slicing_source *self, tpk_error *error)
 {
     const tpk_stage_setup *setup = self->stage.setup;
     const bool has_instructions =
-        self->is_instruction != NULL || tpk_record_kind_of(self->holds)->is_instruction;
+        self->count_instructions != NULL || tpk_record_kind_of(self->holds)->is_instruction;
     const char *units = has_instructions ? "instructions" : "records";
+    if (!self->matched && self->ended && self->count_instructions != NULL) {
+        return tpk_fail(error, TPK_ERROR_INPUT,
+                        "%s: the selected instructions are all bubbles or weights, which have no "
+                        "records; give a larger --count",
+                        setup->name);
+    }
     if (!self->matched && self->first > 0) {
         return tpk_fail(error, TPK_ERROR_INPUT,
                         "%s: skipping %" PRIu64 " %s leaves nothing, as there are %" PRIu64,

@@ -4,6 +4,7 @@
 #include "records/describe.h"
 #include "records/event_codes.h"
 #include "records/kinds.h"
+#include "util/bits.h"
 
 #define NAMING(function, ...)                                             \
     static const char *function(uint32_t value, tpk_gem5_version version) \
@@ -99,41 +100,46 @@ static const tpk_field fields[] = {
 };
 #undef ON
 
-static void list_accesses(tpk_access_lister *lister, const void *records, size_t count)
+/* False for an operation that moves no data. */
+TPK_INLINE bool put_access(tpk_memory_access *out, const tpk_event *event, size_t place,
+                           tpk_event_access access)
 {
-    static const uint32_t operation_flags[TPK_EVENT_OPERATIONS] = {
+    enum {
+        PC = TPK_MEMORY_HAS_PC / TPK_EVENT_HAS_PC,
+        SHARED = TPK_EVENT_HAS_PC | TPK_EVENT_HAS_TIME | TPK_EVENT_HAS_THREAD
+    };
+    _Static_assert(TPK_MEMORY_HAS_TIME == PC * TPK_EVENT_HAS_TIME &&
+                       TPK_MEMORY_HAS_REQUESTOR == PC * TPK_EVENT_HAS_THREAD,
+                   "the flags must have the order of the fields");
+    static const uint32_t operation_flags[TPK_EVENT_OPERATIONS + 1] = {
         [TPK_EVENT_READ] = TPK_MEMORY_READ,
         [TPK_EVENT_WRITE] = TPK_MEMORY_WRITE,
         [TPK_EVENT_MODIFY] = TPK_MEMORY_READ | TPK_MEMORY_WRITE,
         [TPK_EVENT_FETCH] = TPK_MEMORY_READ | TPK_MEMORY_FETCH,
         [TPK_EVENT_PREFETCH] = TPK_MEMORY_READ | TPK_MEMORY_PREFETCH,
         [TPK_EVENT_WRITEBACK] = TPK_MEMORY_WRITE | TPK_MEMORY_WRITEBACK};
+    const uint32_t flags = operation_flags[access.operation % TPK_COUNT_OF(operation_flags)];
+    *out = (tpk_memory_access){access.address, event->pc,   event->time,
+                               event->thread,  access.size, flags | (event->present & SHARED) * PC,
+                               place};
+    return flags != 0;
+}
+
+static void list_accesses(tpk_access_lister *lister, const void *records, size_t count)
+{
     tpk_memory_access *out = tpk_access_room(lister, count * (1 + TPK_MAX_EVENT_ACCESSES));
     if (out == NULL) {
         return;
     }
     const bool with_fetches = lister->options.with_fetches;
-    for (size_t i = 0; i < count; i++) {
-        const tpk_event *event = (const tpk_event *)records + i;
-        const uint32_t known =
-            tpk_flag_if(event->present, TPK_EVENT_HAS_PC, TPK_MEMORY_HAS_PC) |
-            tpk_flag_if(event->present, TPK_EVENT_HAS_TIME, TPK_MEMORY_HAS_TIME) |
-            tpk_flag_if(event->present, TPK_EVENT_HAS_THREAD, TPK_MEMORY_HAS_REQUESTOR);
-        *out = (tpk_memory_access){event->pc,
-                                   event->pc,
-                                   event->time,
-                                   event->thread,
-                                   event->length,
-                                   known | operation_flags[TPK_EVENT_FETCH],
-                                   i};
-        out += with_fetches & (event->kind == TPK_EVENT_INSTRUCTION);
+    const tpk_event *event = records;
+    for (size_t i = 0; i < count; i++, event++) {
+        if (with_fetches && event->kind == TPK_EVENT_INSTRUCTION) {
+            put_access(out++, event, i,
+                       (tpk_event_access){event->pc, event->length, TPK_EVENT_FETCH});
+        }
         for (unsigned k = 0; k < event->access_count; k++) {
-            const tpk_event_access *access = &event->accesses[k];
-            const uint32_t flags = operation_flags[access->operation % TPK_EVENT_OPERATIONS];
-            *out = (tpk_memory_access){
-                access->address, event->pc, event->time, event->thread, access->size,
-                known | flags,   i};
-            out += flags != 0;
+            out += put_access(out, event, i, event->accesses[k]);
         }
     }
     tpk_accesses_end(lister, out);
@@ -158,20 +164,17 @@ static tpk_status check(const void *record, tpk_error *error)
                       "accesses, 4 registers in a list, 16 bytes of encoding or 32 KiB of text");
 }
 
-static bool is_instruction(const void *record)
-{
-    return ((const tpk_event *)record)->kind == TPK_EVENT_INSTRUCTION;
-}
-
 /* An access with bubbles stands for them and for its own instruction. */
 static uint64_t count_instructions(const void *records, size_t count)
 {
     uint64_t total = 0;
     for (const tpk_event *event = records; count > 0; event++, count--) {
         const bool has_bubbles =
-            event->kind == TPK_EVENT_ACCESS &&
             (event->present & (TPK_EVENT_HAS_VALUE | TPK_EVENT_HAS_PC)) == TPK_EVENT_HAS_VALUE;
-        total += has_bubbles ? event->value + 1 : is_instruction(event);
+        total += event->kind == TPK_EVENT_INSTRUCTION;
+        if (TPK_UNLIKELY(has_bubbles) && event->kind == TPK_EVENT_ACCESS) {
+            total += event->value + 1;
+        }
     }
     return total;
 }
@@ -180,5 +183,4 @@ const tpk_kind tpk_kind_event = {.described = {"event", "event", sizeof(tpk_even
                                                TABLE_WITH(fields, tpk_event, present)},
                                  .list_accesses = list_accesses,
                                  .check = check,
-                                 .count_instructions = count_instructions,
-                                 .is_instruction = is_instruction};
+                                 .count_instructions = count_instructions};

@@ -31,9 +31,6 @@ typedef struct tpk_kind {
     tpk_status (*check)(const void *record, tpk_error *error);
     /* Optional. As tpk_count_instructions(), if that is not one for each or for none. */
     uint64_t (*count_instructions)(const void *records, size_t count);
-    /* Only for a kind whose streams may mix instructions with other records, and then have the
-     * property TPK_HAS_INSTRUCTIONS. The records up to the next instruction belong to one. */
-    bool (*is_instruction)(const void *record);
 } tpk_kind;
 
 /* NULL for an unknown type. */

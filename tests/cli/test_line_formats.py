@@ -142,6 +142,28 @@ def test_smaller_than_xz(back, form):
     assert os.path.getsize("trace.tpk") < len(lzma.compress(text.encode(), preset=6))
 
 
+def test_loops_without_pcs_beat_xz(back):
+    chance = random.Random(1)
+    bodies = [[(chance.getrandbits(30), chance.choice([0, 0, 4, 8])) for _ in range(23)]
+              for _ in range(9)]
+    text = "".join(f"LD {start + stride * turn:#x}\n" for _ in range(60)
+                   for body in [chance.choice(bodies)] for turn in range(chance.randrange(40))
+                   for start, stride in body)
+    assert back(text, "ramulator2") == text
+    assert os.path.getsize("trace.tpk") < len(lzma.compress(text.encode(), preset=6))
+
+
+@pytest.mark.parametrize("form, lines", [
+    ("lackey", ["I  00400000,4", "I  400000,4", "I  0040AB00,12", " L 1ffefff8a8,8",
+                "I  00400000,4 ", " S 1ffefff8a8,16", " M 00000010,8", "==1== note", ""]),
+    ("dinero", ["i 400000 4", "I 00400000 4", "r 7ff0 8", "w 7FF0 8 x", "2 400000", "0\t7ff0"])])
+def test_lines_that_come_again_keep_their_spelling(back, form, lines):
+    chance = random.Random(form)
+    text = "".join(chance.choice(lines) + chance.choice(["\n", "\n", "\r\n", "\r"])
+                   for _ in range(3000)) + lines[0]
+    assert back(text, form, "--from", form) == text
+
+
 def test_real_traces(convert, corpus):
     for name, form, xz_size in [("dramsim3/example.trace", "dramsim3", 109_300),
                                 ("dramsys/example.stl", "stl", 1364)]:

@@ -1,4 +1,5 @@
 """Stretches and filters give the whole trace, filtered; and --diff and --summary see them."""
+import itertools
 import json
 import random
 from pathlib import Path
@@ -39,10 +40,12 @@ def addresses_of(item):
 def test_a_stretch_with_filters_is_the_whole_trace_filtered(convert, dump, name, form):
     convert(GOLDEN / f"{name}.tpk", "--to", form, "-o", "trace")
     whole = items_of(dump, "trace")
+    ends = list(itertools.accumulate(1 + item.get("weight", 0) for item in whole))
     chance = random.Random(name)
     for turn in range(4):
-        skip, count = chance.randrange(len(whole)), chance.randint(1, min(len(whole), 3000))
-        expected, options = whole[skip:skip + count], ["--skip", skip, "--count", count]
+        skip, count = chance.randrange(ends[-1]), chance.randint(1, min(len(whole), 3000))
+        expected = [item for item, end in zip(whole, ends) if skip < end <= skip + count]
+        options = ["--skip", skip, "--count", count]
         sample = chance.choice(expected)
         if turn % 2 and "pc" in sample:
             options += ["--pc", f"{sample['pc']}-"]
@@ -92,6 +95,28 @@ I  00400008,4
 def test_accesses_go_with_their_instruction(dump, options, lines):
     assert dump("-", "--format", "text", *options, input=LACKEY).stdout.splitlines() == [
         LACKEY.splitlines()[line] for line in lines]
+
+
+@pytest.mark.parametrize("options, lines", [
+    (["--count", 4], [0]), (["--count", 5], [0, 1]), (["--skip", 4], [1, 2]),
+    (["--skip", 3, "--count", 11], [0, 1]), (["--skip", 5, "--count", 10], [2])])
+def test_bubbles_count_as_instructions(convert, dump, options, lines):
+    text = ["3 20734016", "0 20846400", "9 20841280 20734016"]
+    convert("-", "-o", "cpu.tpk", input="\n".join(text) + "\n")
+    assert dump("cpu.tpk", "--format", "text", *options).stdout.splitlines() == [
+        text[line] for line in lines]
+    assert "all bubbles" in dump("cpu.tpk", "--skip", 6, "--count", 2, status=1).stderr
+
+
+def test_a_seek_among_bubbles_finds_what_a_pipe_does(convert, dump):
+    chance = random.Random(1)
+    convert("-", "-o", "cpu.tpk", input="".join(
+        f"{chance.randrange(99)} {64 * chance.getrandbits(24)}\n" for _ in range(150_000)))
+    data = bytearray(Path("cpu.tpk").read_bytes())
+    late = items_of(dump, "-", "--skip", "7M", "--count", 500, input=bytes(data))
+    data[len(data) // 10] ^= 1
+    Path("cpu.tpk").write_bytes(data)
+    assert late and items_of(dump, "cpu.tpk", "--skip", "7M", "--count", 500) == late
 
 
 def test_a_seek_finds_what_a_pipe_does_and_reads_no_other_chunk(dump):
@@ -166,7 +191,9 @@ def test_a_stretch_past_the_end_says_so(convert):
 def test_a_trace_equals_its_copy_and_not_its_start(convert, dump, name):
     convert(GOLDEN / f"{name}.tpk", "-o", "copy.pb")
     assert dump("--diff", GOLDEN / f"{name}.tpk", "copy.pb").stdout == ""
-    convert("copy.pb", "--count", 3, "-o", "start.tpk")
+    first = items_of(dump, "copy.pb", "--head", 3)
+    count = sum(1 + item.get("weight", 0) for item in first)
+    convert("copy.pb", "--count", count, "-o", "start.tpk")
     assert "differ" in dump("--diff", "copy.pb", "start.tpk", status=1).stdout
 
 

@@ -1,13 +1,30 @@
 /* Finds which line format a text is in, and reads it. */
+#include "formats/export/export.h"
 #include "formats/lines/lines.h"
+#include "util/bits.h"
 #include <ctype.h>
 #include <inttypes.h>
 #include <stdlib.h>
+
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
 
 enum { LONGEST_LINE = TPK_MAX_EVENT_TEXT, LONGEST_QUOTE = 60 };
 
 /* A survey ends after this many lines, or once those that fail outnumber the others by so many. */
 enum { SURVEYED_LINES = 4096, SURPLUS_FAILURES = 8 };
+
+enum { KNOWN_LINE_BITS = 13 };
+
+/* A program's short lines come again and again, so each is parsed once. */
+typedef struct known_line {
+    uint64_t text[2];        /* to its line feed, and then zeros */
+    tpk_event_access access; /* or the instruction's pc and length */
+    uint64_t layout;
+    uint16_t code;
+    uint8_t kind;
+} known_line;
 
 typedef struct line_source {
     tpk_event_source common;
@@ -15,6 +32,7 @@ typedef struct line_source {
     uint64_t line; /* lines read */
     bool has_access, has_relative_times;
     uint64_t time;
+    known_line known[1 << KNOWN_LINE_BITS];
 } line_source;
 
 typedef struct survey {
@@ -174,6 +192,80 @@ static tpk_status end_input(const line_source *source, tpk_error *error)
     return status;
 }
 
+/* Cuts the line out of the next 16 bytes, and returns its size; 17 if it is longer. */
+TPK_INLINE unsigned cut_line(const uint8_t *at, uint64_t text[2])
+{
+    typedef int8_t block __attribute__((vector_size(16), aligned(1), may_alias));
+    static const int8_t kept[32] = {-1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1};
+    block bytes = *(const block *)at;
+#ifdef __SSE2__
+    const unsigned size =
+        (unsigned)__builtin_ctz((unsigned)_mm_movemask_epi8((__m128i)(bytes == '\n')) | 1U << 16) +
+        1;
+#else
+    const uint8_t *end = memchr(at, '\n', sizeof bytes);
+    const unsigned size = end != NULL ? (unsigned)(end - at) + 1 : 17;
+#endif
+    bytes &= *(const block *)(kept + (16 - size) % 16);
+    memcpy(text, &bytes, sizeof bytes);
+    return size;
+}
+
+TPK_INLINE known_line *place_of(line_source *source, const uint64_t text[2])
+{
+    return &source->known[(text[0] + 5 * text[1]) * 0x9e3779b97f4a7c15U >> (64 - KNOWN_LINE_BITS)];
+}
+
+static void learn_line(line_source *source, const uint8_t *at, size_t size, const tpk_event *event)
+{
+    uint64_t text[2];
+    if (cut_line(at, text) == size && size <= sizeof text && event->kind != TPK_EVENT_NOTE &&
+        event->text.size == 0) {
+        const tpk_event_access fetch = {event->pc, event->length, 0};
+        *place_of(source, text) = (known_line){{text[0], text[1]},
+                                               event->access_count > 0 ? *event->accesses : fetch,
+                                               event->layout,
+                                               event->code,
+                                               event->kind};
+    }
+}
+
+/* Takes known lines that start before `stop`. */
+TPK_CLONED static void take_known_lines(line_source *source, const uint8_t *stop)
+{
+    tpk_event_source *common = &source->common;
+    const uint8_t *at = common->window.at;
+    uint64_t pc = source->parser.pc;
+    uint32_t has_pc = source->parser.has_pc;
+    size_t count = common->count;
+    for (; count < TPK_EVENT_BATCH && at < stop; count++) {
+        uint64_t text[2];
+        const unsigned size = cut_line(at, text);
+        const known_line *known = place_of(source, text);
+        if (size > sizeof text || known->text[0] != text[0] || known->text[1] != text[1]) {
+            break;
+        }
+        const uint64_t if_instruction = 0 - (uint64_t)(known->kind == TPK_EVENT_INSTRUCTION);
+        tpk_event *event = &common->events[count];
+        common->accesses[2 * count] = known->access;
+        event->pc = pc ^= (pc ^ known->access.address) & if_instruction;
+        event->present = has_pc |= TPK_EVENT_HAS_PC & if_instruction;
+        event->layout = known->layout;
+        event->code = known->code;
+        event->length = (uint16_t)(known->access.size & if_instruction);
+        event->kind = known->kind;
+        event->access_count = (uint8_t)(1 + if_instruction);
+        event->accesses = &common->accesses[2 * count];
+        event->text.size = 0;
+        at += size;
+    }
+    source->parser.pc = pc;
+    source->parser.has_pc = has_pc;
+    source->line += count - common->count;
+    common->window.at = at;
+    common->count = count;
+}
+
 static tpk_status fill(tpk_event_source *common, tpk_error *error)
 {
     line_source *source = (line_source *)common;
@@ -183,12 +275,24 @@ static tpk_status fill(tpk_event_source *common, tpk_error *error)
     }
     tpk_line_parse *parse = tpk_line_formats[source->parser.format].parse;
     const uint8_t *stop = window->end - (window->ended ? 0 : LONGEST_LINE + 1);
-    while (common->count < TPK_EVENT_BATCH && window->at < stop) {
+    const bool is_program =
+        (tpk_line_formats[source->parser.format].holds & TPK_DETAIL_INSTRUCTIONS) != 0;
+    for (;;) {
+        if (is_program && tpk_window_left(window) > sizeof source->known->text) {
+            take_known_lines(source,
+                             window->ended ? window->end - sizeof source->known->text : stop);
+        }
+        if (common->count == TPK_EVENT_BATCH || window->at >= stop) {
+            break;
+        }
         tpk_event *event = &common->events[common->count];
         const uint8_t *next =
             parse(&source->parser, window->at, event, &common->accesses[2 * common->count]);
         if (next == NULL || next - window->at > LONGEST_LINE) {
             return refuse_line(source, error);
+        }
+        if (is_program) {
+            learn_line(source, window->at, (size_t)(next - window->at), event);
         }
         window->at = next;
         source->line++;
@@ -214,6 +318,11 @@ tpk_status tpk_lines_open_source(tpk_line_format format, tpk_input *input,
     const tpk_bytes head = {opened->common.window.at, tpk_window_left(&opened->common.window)};
     tpk_event_source_describe(&opened->common, tpk_line_formats[format].format.name,
                               survey_text(head, format).has_instructions);
+    if (tpk_line_formats[format].holds & TPK_DETAIL_BUBBLES) {
+        static const tpk_property bubbles = {TPK_HAS_BUBBLES, "yes"};
+        opened->common.stream.properties = &bubbles;
+        opened->common.stream.property_count = 1;
+    }
     start_parser(&opened->parser, format);
     opened->has_relative_times =
         format == LINES_STL && tpk_has_relative_times(tpk_input_name(input));

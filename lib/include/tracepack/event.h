@@ -19,8 +19,10 @@ enum {
     TPK_MAX_EVENT_TEXT = 1 << 15
 };
 
-/* Properties that a stream of events has if some of them are instructions, or name a thread. */
+/* Properties that a stream of events has if some of them are instructions, count instructions that
+ * are left out, or name a thread. */
 #define TPK_HAS_INSTRUCTIONS "instructions"
+#define TPK_HAS_BUBBLES "bubbles"
 #define TPK_HAS_THREADS "threads"
 
 typedef enum tpk_event_kind {
