@@ -1,13 +1,19 @@
 #include "functional/cache.h"
 
+#include <stdlib.h>
+
 #include "memory/bits.h"
+
+enum { MOST_NEWEST = 1 << 10 };
 
 bool functional_cache_init(struct functional_cache *cache, struct policy_instance *replacement,
                            struct policy_instance *prefetcher, bool finds_optimum)
 {
     const struct functional_cache_config *config = &cache->config;
     const uint32_t sets = (uint32_t)(config->size / config->line_bytes / config->ways);
-    if (!cache_tags_init(&cache->tags, sets, config->ways) ||
+    cache->newest_mask = (sets & (sets - 1)) == 0 ? min64(sets, MOST_NEWEST) - 1 : 0;
+    cache->newest = calloc(cache->newest_mask + 1, sizeof *cache->newest);
+    if (cache->newest == NULL || !cache_tags_init(&cache->tags, sets, config->ways) ||
         (finds_optimum && !optimum_init(&cache->optimum, sets, config->ways))) {
         return false;
     }
@@ -17,14 +23,17 @@ bool functional_cache_init(struct functional_cache *cache, struct policy_instanc
         policy_set_geometry(prefetcher, sets, config->ways);
     }
     cache->line_bits = first_of(config->line_bytes);
+    cache->newest_bits = cache->line_bits + (cache->line_bits == 0);
     cache->is_plain = cache->tags.policy == NULL && cache->prefetcher.policy == NULL &&
                       !finds_optimum && config->write_policy == FUNCTIONAL_WRITE_BACK;
-    cache->is_plain = cache->is_plain && !cache->origin->run->wants_accesses;
+    cache->is_plain =
+        cache->is_plain && cache->line_bits > 0 && !cache->origin->run->wants_accesses;
     return true;
 }
 
 void functional_cache_free(struct functional_cache *cache)
 {
+    free(cache->newest);
     cache_tags_free(&cache->tags);
     optimum_free(&cache->optimum);
 }
@@ -180,9 +189,8 @@ TPK_INLINE bool look_up_line(struct functional_cache *cache, struct functional_r
                                                       .writes = true});
     }
     if (TPK_LIKELY(cache->is_plain)) {
-        cache->recent_address = tag << cache->line_bits;
-        cache->recent_bytes = index != 0 ? cache->config.line_bytes : 0;
-        cache->recent_line = index;
+        cache->newest[tag & cache->newest_mask] = (struct functional_newest){
+            {index != 0 ? tag + 1 : 0, cache->tags.lines[index].dirty ? tag + 1 : 0}};
     } else if (cache->prefetcher.policy != NULL && is_demand(request)) {
         prefetch(cache, request, index, is_miss);
     } else if (request.type == TPK_REQUEST_PREFETCH && cache->tags.lines[index].prefetched) {

@@ -32,7 +32,6 @@ struct functional_counters {
 /* The data accesses of one instruction, by sim_level. */
 struct functional_pc {
     uint64_t pc, executions;
-    size_t successor; /* the place of the pc that followed it last, which spares a search */
     uint64_t accesses[SIM_LEVEL_DRAM], misses[SIM_LEVEL_DRAM];
 };
 
@@ -52,10 +51,16 @@ struct functional_request {
     bool reads, writes; /* an atomic or a modify does both */
 };
 
+/* The line that a set was last asked for, as 1 + its tag; or 0. A hit on it changes nothing, but
+ * for a write to a clean line. So it is given for writing only once it is dirty. */
+struct functional_newest {
+    uint64_t for_writing[2];
+};
+
 struct functional_cache {
-    /* The line of the last lookup. It has 0 bytes if a hit must do more than count. */
-    uint64_t recent_address;
-    uint32_t recent_bytes, recent_line;
+    struct functional_newest *newest; /* all 0 unless the cache is plain */
+    uint64_t newest_mask;             /* 0 if one entry serves all sets */
+    uint32_t newest_bits;             /* as `line_bits`, but never 0, so that 1 + a tag is not */
     uint32_t line_bits;
     bool is_plain; /* no policy, prefetcher, optimum or log needs to see a hit */
     struct functional_counters counters;
@@ -78,18 +83,26 @@ void functional_cache_free(struct functional_cache *cache);
 
 void functional_look_up(struct functional_cache *cache, struct functional_request request);
 
-/* Most accesses are to the line of the one before. Serves such a one, or returns false. */
-TPK_INLINE bool functional_repeat(struct functional_cache *cache, uint64_t address, uint32_t size,
-                                  tpk_request_type type, bool writes)
+/* Most accesses are to the newest lines of their sets. Counts such a one, or returns false. */
+TPK_INLINE bool functional_repeat(struct functional_cache *cache, struct functional_request request)
 {
-    if (address - cache->recent_address >= cache->recent_bytes ||
-        address - cache->recent_address + size > cache->recent_bytes) {
+    const uint64_t first = request.address >> cache->newest_bits;
+    const uint64_t last = (request.address + request.size - 1) >> cache->newest_bits;
+    if (TPK_UNLIKELY(cache->newest[first & cache->newest_mask].for_writing[request.writes] !=
+                     first + 1)) {
         return false;
     }
-    cache->counters.accesses[type]++;
-    if (writes) {
-        cache->tags.lines[cache->recent_line].dirty = true;
+    if (TPK_UNLIKELY(last != first)) {
+        if (cache->newest[(first + 1) & cache->newest_mask].for_writing[request.writes] !=
+                last + 1 ||
+            last != first + 1) {
+            return false;
+        }
+        cache->counters.accesses[request.type]++;
+        cache->counters.extra_accesses +=
+            request.type != TPK_REQUEST_PREFETCH && request.type != TPK_REQUEST_WRITEBACK;
     }
+    cache->counters.accesses[request.type]++;
     return true;
 }
 

@@ -2,13 +2,11 @@
 
 #include <tracepack/fields.h>
 
+#include "util/properties.h"
+
 static bool has_property(const tpk_stream *stream, const char *key)
 {
-    size_t index = 0;
-    while (index < stream->property_count && strcmp(stream->properties[index].key, key) != 0) {
-        index++;
-    }
-    return index < stream->property_count;
+    return tpk_setting(stream->properties, stream->property_count, key) != NULL;
 }
 
 bool functional_has_threads(const tpk_stream *stream)
@@ -40,6 +38,8 @@ tpk_status functional_feed_open(struct functional_feed *feed, struct sim_run *ru
     feed->tick_length = picoseconds_of_a_tick(run->cores[core].stream);
     tpk_input_info info;
     tpk_reader_info(feed->reader, &info);
+    feed->is_unlisted = !is_gpu && run->core_count == 1 && run->stream->holds == TPK_RECORD_EVENT &&
+                        info.only == TPK_ONLY_ANY && !run->wants_accesses;
     const tpk_access_options options = {
         .gem5_version = info.gem5_version, .only = info.only, .with_fetches = !is_gpu};
     return tpk_access_lister_create(&options, &feed->lister, error);
@@ -65,7 +65,8 @@ tpk_status functional_feed_refill(struct functional_feed *feed, tpk_error *error
         return status == TPK_END ? TPK_OK : status;
     }
     size_t access_count = 0;
-    TPK_TRY(tpk_list_accesses(feed->lister, &records, count, &feed->next, &access_count, error));
+    TPK_TRY(tpk_list_accesses(feed->lister, &records, feed->is_unlisted ? 0 : count, &feed->next,
+                              &access_count, error));
     feed->end = access_count > 0 ? feed->next + access_count : feed->next;
     if (feed->run->stream != NULL || tpk_record_kind_of(records.type)->is_instruction) {
         feed->records = records;

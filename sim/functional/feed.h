@@ -22,6 +22,7 @@ struct functional_feed {
     double tick_length;       /* in picoseconds; 0 if it has none */
     uint64_t address_offset;  /* keeps separate programs apart in a shared cache */
     bool is_at_kernel;        /* the batch is `kernel` */
+    bool is_unlisted;         /* its events are played as they are, and `next` is not used */
     bool has_instructions;
     bool has_ended;
 };

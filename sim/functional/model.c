@@ -90,7 +90,10 @@ static tpk_status create(struct sim_run *run, tpk_error *error)
     run->machine = "caches without timing";
     TPK_TRY(functional_configure(run, &system->config, error));
     system->origin.run = run;
-    system->memory = (struct functional_cache){.origin = &system->origin, .level = SIM_LEVEL_DRAM};
+    system->memory = (struct functional_cache){.newest = &system->no_line,
+                                               .newest_bits = 1,
+                                               .origin = &system->origin,
+                                               .level = SIM_LEVEL_DRAM};
     system->has_threads = run->core_count == 1 && functional_has_threads(run->stream);
     system->core_count =
         system->has_threads ? system->config.thread_cores : max64(run->core_count, 1);

@@ -22,6 +22,18 @@ static tpk_status enter_thread(struct functional_system *system, uint64_t thread
     return functional_enter_core(system, (order - 1) % system->core_count, error);
 }
 
+TPK_INLINE bool is_current(const struct functional_system *system, uint64_t thread)
+{
+    return thread == system->thread && system->cores_by_thread.count > 0;
+}
+
+TPK_INLINE tpk_status follow_thread(struct functional_system *system, uint64_t thread,
+                                    tpk_error *error)
+{
+    return system->has_threads && !is_current(system, thread) ? enter_thread(system, thread, error)
+                                                              : TPK_OK;
+}
+
 static size_t find_place(struct functional_system *system, uint64_t pc)
 {
     const uint64_t known = tpk_map_get(&system->places_by_pc, pc);
@@ -39,82 +51,141 @@ TPK_INLINE struct functional_pc *pc_at(const struct functional_system *system, s
     return (struct functional_pc *)system->pcs.data + place;
 }
 
-/* The place of a pc that follows the one at `place`. */
-TPK_INLINE size_t follow(struct functional_system *system, size_t place, uint64_t pc)
+TPK_INLINE struct functional_pc *counts_of(struct functional_system *system, bool is_wanted,
+                                           uint64_t pc)
 {
-    if (pc_at(system, place)->pc == pc && place != UNCOUNTED) {
-        return place;
+    uint32_t *place = &system->recent_places[pc % FUNCTIONAL_RECENT_PCS];
+    if (!is_wanted) {
+        return pc_at(system, UNCOUNTED);
     }
-    size_t next = pc_at(system, place)->successor;
-    if (TPK_UNLIKELY(pc_at(system, next)->pc != pc || next == UNCOUNTED)) {
-        next = find_place(system, pc);
-        pc_at(system, place)->successor = next;
+    if (TPK_UNLIKELY(*place == UNCOUNTED || pc_at(system, *place)->pc != pc)) {
+        *place = (uint32_t)find_place(system, pc);
     }
-    return next;
+    return pc_at(system, *place);
 }
 
-TPK_INLINE tpk_request_type type_of(uint32_t flags)
+/* Counts an access that needs no more than that. Else `counts` is ready for the caches' own. */
+TPK_INLINE bool repeats(struct functional_system *system, struct functional_cache *cache,
+                        struct functional_request request, struct functional_pc *counts)
 {
-    if (TPK_UNLIKELY(flags & (TPK_MEMORY_PREFETCH | TPK_MEMORY_WRITEBACK))) {
-        return flags & TPK_MEMORY_PREFETCH ? TPK_REQUEST_PREFETCH : TPK_REQUEST_WRITEBACK;
+    const bool is_fetch = request.type == TPK_REQUEST_FETCH;
+    counts->executions += is_fetch;
+    if (TPK_LIKELY(functional_repeat(cache, request))) {
+        counts->accesses[cache->level] +=
+            request.type == TPK_REQUEST_LOAD || request.type == TPK_REQUEST_STORE;
+        return true;
     }
-    return flags & TPK_MEMORY_READ ? TPK_REQUEST_LOAD : TPK_REQUEST_STORE;
+    system->origin.counted = is_fetch ? pc_at(system, UNCOUNTED) : counts;
+    return false;
 }
 
-/* `counted` is the place of the pc that takes its counts. */
-TPK_INLINE void serve(struct functional_system *system, const struct functional_feed *feed,
-                      struct functional_cache *cache, const tpk_memory_access *access,
-                      tpk_request_type type, size_t counted)
+static tpk_request_type type_of(uint32_t flags)
 {
-    const uint64_t address = access->address + feed->address_offset;
-    const bool writes = type != TPK_REQUEST_FETCH && (access->flags & TPK_MEMORY_WRITE) != 0;
-    if (functional_repeat(cache, address, access->size, type, writes)) {
-        if (type == TPK_REQUEST_LOAD || type == TPK_REQUEST_STORE) {
-            pc_at(system, counted)->accesses[cache->level]++;
-        }
-        return;
-    }
+    return flags & TPK_MEMORY_FETCH       ? TPK_REQUEST_FETCH
+           : flags & TPK_MEMORY_PREFETCH  ? TPK_REQUEST_PREFETCH
+           : flags & TPK_MEMORY_WRITEBACK ? TPK_REQUEST_WRITEBACK
+           : flags & TPK_MEMORY_READ      ? TPK_REQUEST_LOAD
+                                          : TPK_REQUEST_STORE;
+}
+
+/* Plays the listed accesses of the records before `end`. */
+static tpk_status play_accesses(struct functional_system *system, struct functional_feed *feed,
+                                size_t end, tpk_error *error)
+{
     struct functional_origin *origin = &system->origin;
-    origin->pc = access->pc;
-    origin->step = system->steps + access->record - feed->played;
-    origin->tick = origin->run->wants_accesses ? functional_feed_time(feed, access) : 0;
-    origin->counted = pc_at(system, counted);
-    functional_look_up(
-        cache, (struct functional_request){address, (uint32_t)max64(access->size, 1), (uint8_t)type,
-                                           (access->flags & TPK_MEMORY_READ) != 0, writes});
+    const uint32_t pc_flag = origin->run->wants_pcs ? TPK_MEMORY_HAS_PC : 0;
+    const tpk_memory_access *access = feed->next;
+    for (; access != feed->end && access->record < end; access++) {
+        TPK_TRY(follow_thread(system, access->requestor, error));
+        const uint32_t flags = access->flags;
+        const bool is_fetch = (flags & TPK_MEMORY_FETCH) != 0;
+        const struct functional_core *core = &system->cores[origin->core];
+        struct functional_cache *cache = is_fetch ? core->fetch_side : core->data_side;
+        const struct functional_request request = {
+            access->address + feed->address_offset, (uint32_t)max64(access->size, 1),
+            (uint8_t)type_of(flags), (flags & TPK_MEMORY_READ) != 0,
+            !is_fetch && (flags & TPK_MEMORY_WRITE) != 0};
+        struct functional_pc *counts = counts_of(system, (flags & pc_flag) != 0, access->pc);
+        if ((flags & TPK_MEMORY_SHARED) == 0 && !repeats(system, cache, request, counts)) {
+            origin->pc = access->pc;
+            origin->step = system->steps + access->record - feed->played;
+            origin->tick = origin->run->wants_accesses ? functional_feed_time(feed, access) : 0;
+            functional_look_up(cache, request);
+        }
+    }
+    feed->next = access;
+    return TPK_OK;
+}
+
+TPK_INLINE void serve_event(struct functional_system *system, struct functional_cache *cache,
+                            struct functional_request request, const tpk_event *event,
+                            const tpk_event *first, uint32_t pc_flag)
+{
+    request.size += request.size == 0;
+    if (!repeats(system, cache, request,
+                 counts_of(system, (event->present & pc_flag) != 0, event->pc))) {
+        system->origin.pc = event->pc;
+        system->origin.step = system->steps + (size_t)(event - first);
+        functional_look_up(cache, request);
+    }
+}
+
+/* The same for events whose accesses have not been listed, which would take a third of the time. */
+TPK_CLONED static tpk_status play_events(struct functional_system *system, const tpk_event *first,
+                                         size_t count, tpk_error *error)
+{
+    static const struct functional_request requests[TPK_EVENT_OPERATIONS] = {
+        [TPK_EVENT_READ] = {.type = TPK_REQUEST_LOAD, .reads = true},
+        [TPK_EVENT_WRITE] = {.type = TPK_REQUEST_STORE, .writes = true},
+        [TPK_EVENT_MODIFY] = {.type = TPK_REQUEST_LOAD, .reads = true, .writes = true},
+        [TPK_EVENT_FETCH] = {.type = TPK_REQUEST_FETCH, .reads = true},
+        [TPK_EVENT_PREFETCH] = {.type = TPK_REQUEST_PREFETCH, .reads = true},
+        [TPK_EVENT_WRITEBACK] = {.type = TPK_REQUEST_WRITEBACK, .writes = true}};
+    const uint32_t pc_flag = system->origin.run->wants_pcs ? TPK_EVENT_HAS_PC : 0;
+    const bool has_threads = system->has_threads;
+    struct functional_core core = system->cores[system->origin.core];
+    for (const tpk_event *event = first; event < first + count; event++) {
+        const bool is_instruction = event->kind == TPK_EVENT_INSTRUCTION;
+        if (has_threads && TPK_UNLIKELY(!is_current(system, event->thread)) &&
+            (is_instruction || event->access_count > 0)) {
+            TPK_TRY(follow_thread(system, event->thread, error));
+            core = system->cores[system->origin.core];
+        }
+        if (is_instruction) {
+            serve_event(system, core.fetch_side,
+                        (struct functional_request){event->pc, event->length, TPK_REQUEST_FETCH,
+                                                    .reads = true},
+                        event, first, pc_flag);
+        }
+        for (unsigned i = 0; i < event->access_count; i++) {
+            const tpk_event_access *access = &event->accesses[i];
+            struct functional_request request = requests[access->operation];
+            request.address = access->address;
+            request.size = access->size;
+            if (TPK_LIKELY(access->operation != TPK_EVENT_FLUSH)) {
+                serve_event(system,
+                            TPK_UNLIKELY(request.type == TPK_REQUEST_FETCH) ? core.fetch_side
+                                                                            : core.data_side,
+                            request, event, first, pc_flag);
+            }
+        }
+    }
+    return TPK_OK;
 }
 
 /* Plays the next `count` records of a feed's batch. */
 static tpk_status play(struct functional_system *system, struct functional_feed *feed, size_t count,
                        tpk_error *error)
 {
-    const uint32_t pc_flag = system->origin.run->wants_pcs ? TPK_MEMORY_HAS_PC : 0;
-    const bool has_threads = system->has_threads;
-    const size_t end = feed->played + count;
-    const tpk_memory_access *access = feed->next;
-    const tpk_memory_access *const last = feed->end;
-    TPK_TRY(has_threads && access != last
-                ? enter_thread(system, access->requestor, error)
-                : functional_enter_core(system, (size_t)(feed - system->feeds), error));
-    struct functional_core core = system->cores[system->origin.core];
-    size_t place = UNCOUNTED;
-    for (; access != last && access->record < end; access++) {
-        if (TPK_UNLIKELY(has_threads && access->requestor != system->thread)) {
-            TPK_TRY(enter_thread(system, access->requestor, error));
-            core = system->cores[system->origin.core];
-        }
-        place = access->flags & pc_flag ? follow(system, place, access->pc) : UNCOUNTED;
-        if (access->flags & TPK_MEMORY_FETCH) {
-            pc_at(system, place)->executions++;
-            serve(system, feed, core.fetch_side, access, TPK_REQUEST_FETCH, UNCOUNTED);
-        } else if (!(access->flags & TPK_MEMORY_SHARED)) {
-            serve(system, feed, core.data_side, access, type_of(access->flags), place);
-        }
+    if (!system->has_threads) {
+        TPK_TRY(functional_enter_core(system, (size_t)(feed - system->feeds), error));
     }
+    TPK_TRY(feed->is_unlisted
+                ? play_events(system, feed->records.event + feed->played, count, error)
+                : play_accesses(system, feed, feed->played + count, error));
     const uint64_t instructions = functional_feed_instructions(feed, count);
     feed->progress += feed->has_instructions ? instructions : count;
-    feed->next = access;
-    feed->played = end;
+    feed->played += count;
     system->steps += count;
     system->instructions += instructions;
     return TPK_OK;
@@ -124,6 +195,7 @@ static void forget_pcs(struct functional_system *system)
 {
     system->pcs.size = 0;
     tpk_put_bytes(&system->pcs, &(struct functional_pc){0}, sizeof(struct functional_pc));
+    memset(system->recent_places, 0, sizeof system->recent_places);
     tpk_map_clear(&system->places_by_pc);
 }
 

@@ -36,11 +36,14 @@ struct functional_core {
     uint64_t misses[FUNCTIONAL_LEVELS];              /* on demand, in its own caches */
 };
 
+enum { FUNCTIONAL_RECENT_PCS = 1 << 14 };
+
 struct functional_system {
     struct functional_config config;
     struct functional_origin origin;
     struct functional_level levels[FUNCTIONAL_LEVELS];
     struct functional_cache memory;
+    struct functional_newest no_line; /* the memory's */
     struct functional_core *cores;
     size_t core_count;
     struct functional_feed *feeds; /* one for each trace */
@@ -53,6 +56,8 @@ struct functional_system {
     uint64_t no_time; /* stays 0 */
     uint64_t thread;  /* of the last access */
     bool has_threads, is_in_kernel;
+    uint32_t
+        recent_places[FUNCTIONAL_RECENT_PCS]; /* by the pc's low bits; they spare most searches */
 };
 
 /* Makes a core the origin of the accesses that follow. */

@@ -214,3 +214,15 @@ def test_a_gpu_trace(generate, dump, counters):
 def test_refusals(sim, options, message):
     result = sim(loads("t.txt", [1]), *options, status=None)
     assert result.returncode != 0 and message in result.stderr
+
+
+@pytest.mark.parametrize("options", [[], ["--l1d-size", "1536", "--l1i-size", 0],
+                                     ["--l1d-size", 512, "--l1d-write-allocate", 0]])
+def test_a_log_changes_no_count(sim, counters, options):
+    """With a log, every access is listed and looked up; without one, most take a short cut."""
+    chance = random.Random(1)
+    lackey("t", [(chance.choice("IIILSM"), int(chance.expovariate(1 / 900)),
+                  chance.choice([1, 4, 8, 64, 200])) for _ in range(5000)])
+    logged = ["--log-accesses", "log.csv", "-f"]
+    assert json.dumps(counters("t", *options)) == json.dumps(counters("t", *options, *logged))
+    assert sim("t", *options).stdout == sim("t", *options, *logged).stdout
