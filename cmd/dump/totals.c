@@ -35,35 +35,74 @@ TPK_CLONED static void add_gpu_insts(trace_totals *totals, const tpk_gpu_inst *i
     totals->thread_instructions += lanes;
 }
 
-/* Adds one field of `count` records that lie `size` bytes apart. */
+TPK_INLINE uint64_t sum_numbers(const uint8_t *at, size_t size, size_t step, size_t count)
+{
+    uint64_t sum = 0;
+#pragma GCC unroll 4
+    for (size_t i = 0; i < count; i++) {
+        sum += tpk_load_number(at + i * step, size);
+    }
+    return sum;
+}
+
+/* Joins the short lists of the next records, for as long as they follow each other in memory. They
+ * mostly do. Moves `*records` past those, and returns the first item. */
+TPK_INLINE const uint8_t *join_lists(const tpk_field *field, const uint8_t **records,
+                                     const uint8_t *end, size_t step, size_t *count)
+{
+    const uint8_t *record = *records;
+    const uint8_t *first = NULL;
+    memcpy(&first, record + field->offset, sizeof first);
+    uintptr_t next = (uintptr_t)first;
+    for (; record < end; record += step) {
+        const size_t length = record[field->count_offset];
+        if (TPK_UNLIKELY((tpk_load_number(record + field->offset, sizeof next) ^ next) *
+                             (length > 0) !=
+                         0)) {
+            break;
+        }
+        next += length * field->size;
+    }
+    *records = record;
+    *count = (next - (uintptr_t)first) / field->size;
+    return first;
+}
+
+/* Adds one field of `count` records that lie `step` bytes apart. */
 static void add_field(trace_totals *totals, const tpk_field_table *table, const tpk_field *field,
-                      const uint8_t *records, size_t size, size_t count)
+                      const uint8_t *records, size_t step, size_t count)
 {
     const bool is_address = field->role == TPK_ROLE_ADDRESS;
+    const uint8_t *end = records + count * step;
     if (!is_address && field->role != TPK_ROLE_PC && field->group == NULL) {
         return;
     }
-    uint64_t sum = 0;
-    uint64_t values = 0;
-    if (field->limit == 0 && field->group == NULL) {
-        for (; count > 0; count--, records += size) { /* an absent field is 0 */
-            sum += tpk_field_number(field, records);
-            values += tpk_field_is_present(table, field, records);
+    if (field->limit == 0 && field->group == NULL) { /* an absent field is 0 */
+        totals->sum += field->size == sizeof(uint64_t)
+                           ? sum_numbers(records + field->offset, sizeof(uint64_t), step, count)
+                           : sum_numbers(records + field->offset, field->size, step, count);
+        totals->addresses += is_address ? count : 0;
+        for (; is_address && (field->presence | field->absence) != 0 && records < end;
+             records += step) {
+            totals->addresses -= !tpk_field_is_present(table, field, records);
         }
+        return;
     }
-    for (; count > 0; count--, records += size) {
-        size_t item_count = 0;
-        const uint8_t *items = tpk_field_items(table, field, records, &item_count);
-        for (size_t i = 0; field->group != NULL && item_count > 0 && i < field->group->count; i++) {
-            add_field(totals, field->group, &field->group->fields[i], items, field->size,
-                      item_count);
+    while (records < end) {
+        const uint8_t *items = NULL;
+        if (field->limit > 0 && field->count_size == 1) {
+            items = join_lists(field, &records, end, step, &count);
+        } else {
+            items = tpk_field_items(table, field, records, &count);
+            records += step;
         }
-        for (size_t i = 0; field->group == NULL && i < item_count; i++, values++) {
-            sum += tpk_load_number(items + i * field->size, field->size);
+        for (size_t i = 0; field->group != NULL && count > 0 && i < field->group->count; i++) {
+            add_field(totals, field->group, &field->group->fields[i], items, field->size, count);
         }
+        totals->sum +=
+            field->group == NULL ? sum_numbers(items, field->size, field->size, count) : 0;
+        totals->addresses += is_address ? count : 0;
     }
-    totals->sum += sum;
-    totals->addresses += is_address ? values : 0;
 }
 
 static void add_batch(trace_totals *totals, const tpk_record *records, size_t count)

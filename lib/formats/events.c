@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-enum { WINDOW_SIZE = 1 << 18, WRITE_SIZE = 1 << 17 };
+enum { WINDOW_SIZE = 1 << 17, WRITE_SIZE = 1 << 17 };
 
 static void describe_input(const tpk_source *base, tpk_input_info *info)
 {

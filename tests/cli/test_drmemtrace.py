@@ -30,7 +30,7 @@ def contents(folder):
 
 def test_a_folder_comes_back_with_its_names_and_chunks(convert, app):
     assert "modules.log" in convert(app, "-o", "app.tpk").stderr
-    convert("app.tpk", "--to", "drmemtrace", "-o", "back")
+    assert "modules.log" in convert("app.tpk", "--to", "drmemtrace", "-o", "back").stderr
     assert contents("back") == THREADS
 
 

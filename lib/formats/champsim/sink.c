@@ -53,6 +53,21 @@ TPK_INLINE void put_addresses(tpk_champsim_layout layout, const tpk_event *event
     }
 }
 
+/* Some are written twice, which is quicker than a loop whose end is hard to predict. */
+TPK_INLINE void put_registers(uint8_t *places, unsigned most, const uint8_t *registers,
+                              unsigned count)
+{
+    if (count > 0) {
+        const unsigned last = (count < most ? count : most) - 1;
+        places[0] = registers[0];
+        places[last] = registers[last];
+        if (most > 2) {
+            places[last / 2] = registers[last / 2];
+            places[last - last / 2] = registers[last - last / 2];
+        }
+    }
+}
+
 TPK_INLINE void put_record(tpk_champsim_layout layout, const tpk_event *event, uint8_t *record)
 {
     memset(record, 0, layout.size);
@@ -60,12 +75,10 @@ TPK_INLINE void put_record(tpk_champsim_layout layout, const tpk_event *event, u
     record[CHAMPSIM_IS_BRANCH] =
         (uint8_t)((event->branch != TPK_BRANCH_NONE) ^ event->layout >> CHAMPSIM_LAYOUT_BRANCH);
     record[CHAMPSIM_TAKEN] = (uint8_t)(event->taken ^ event->layout >> CHAMPSIM_LAYOUT_TAKEN);
-    for (unsigned i = 0; i < layout.destinations && i < event->destination_count; i++) {
-        record[CHAMPSIM_REGISTERS + i] = event->destinations[i];
-    }
-    for (unsigned i = 0; i < CHAMPSIM_SOURCES && i < event->source_count; i++) {
-        record[CHAMPSIM_REGISTERS + layout.destinations + i] = event->sources[i];
-    }
+    put_registers(record + CHAMPSIM_REGISTERS, layout.destinations, event->destinations,
+                  event->destination_count);
+    put_registers(record + CHAMPSIM_REGISTERS + layout.destinations, CHAMPSIM_SOURCES,
+                  event->sources, event->source_count);
     if (event->access_count > 0) {
         put_addresses(layout, event, record);
     }
@@ -232,8 +245,8 @@ static tpk_status export_record(champsim_sink *sink, const tpk_record *record, t
     return check_fit(sink, sink->export.has_instructions ? PROOF_OF_NONE : 0, error);
 }
 
-static tpk_status write_records(tpk_sink *base, const tpk_record *records, size_t count,
-                                tpk_error *error)
+TPK_CLONED static tpk_status write_records(tpk_sink *base, const tpk_record *records, size_t count,
+                                           tpk_error *error)
 {
     champsim_sink *sink = (champsim_sink *)base;
     tpk_buffer *out = &sink->file.pending;

@@ -45,6 +45,7 @@ enum {
 #define DR_VERSION_KEY "version"
 #define DR_FILE_TYPE_KEY "file type"
 #define DR_PROCESS_KEY "process"
+#define DR_SIDE_FILES_KEY "side files, not kept"
 #define DR_ONE_FILE_KEY "one file" /* all threads are in it */
 
 /* A file gives an instruction's encoding once in each chunk, and an event always has it. These bits
@@ -53,7 +54,9 @@ enum { DR_ENCODING_REPEATED = 1, DR_ENCODING_OMITTED = 2 };
 
 typedef struct tpk_dr_encoding {
     uint8_t bytes[TPK_MAX_EVENT_ENCODING];
+    uint64_t pc;
     uint8_t size;
+    bool is_latest; /* at its pc */
 } tpk_dr_encoding;
 
 /* The latest encoding at each pc. As in DynamoRIO's own reader, threads share them. */
@@ -81,6 +84,7 @@ void tpk_dr_encodings_free(tpk_dr_encodings *known);
 typedef struct tpk_dr_thread {
     tpk_event blank; /* with the thread's id and time, and nothing else */
     uint64_t pc;
+    uint64_t encoding; /* the number of the last instruction's */
     uint32_t has_pc;
     bool follows_switches; /* its id changes with each DR_THREAD */
     tpk_buffer used_encodings;
@@ -89,11 +93,18 @@ typedef struct tpk_dr_thread {
 /* The most entries in one event: an encoding's two, a branch target and the instruction. */
 enum { DR_EVENT_ENTRIES = 4 };
 
-/* Makes an event of the first entries, and returns their number; 0 if the first cannot be read.
- * There must be DR_EVENT_ENTRIES, unless the file ends. The event points to `access` and `copy`. */
-size_t tpk_dr_take_event(tpk_dr_encodings *known, tpk_dr_thread *thread,
-                         const tpk_dr_entry *entries, size_t count, tpk_event *event,
-                         tpk_event_access *access, tpk_dr_encoding *copy);
+static inline bool tpk_dr_ends_turn(const tpk_dr_entry *entry, uint64_t turn_end)
+{
+    return entry->type == DR_MARKER && entry->size == DR_TIMESTAMP && entry->value > turn_end;
+}
+
+/* Adds events to the batch from up to `count` entries, and returns how many it took. It stops
+ * before an entry that it cannot read, and before a timestamp after `turn_end`. Unless the entries
+ * end the file, it leaves some for the next call. The events point into `known`, which must have
+ * room for a batch of new encodings. */
+size_t tpk_dr_take_events(tpk_dr_encodings *known, tpk_dr_thread *thread,
+                          const tpk_dr_entry *entries, size_t count, bool ends_file,
+                          uint64_t turn_end, tpk_event_source *batch);
 
 /* The names in a folder, or in its folder "trace", in order. */
 typedef struct tpk_dr_folder {

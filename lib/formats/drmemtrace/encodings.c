@@ -3,12 +3,15 @@
 uint64_t tpk_dr_number_encoding(tpk_dr_encodings *known, uint64_t pc, tpk_bytes given)
 {
     const uint64_t number = tpk_map_get(&known->numbers, pc);
-    const tpk_dr_encoding *old = number != 0 ? tpk_dr_encoding_at(known, number) : NULL;
+    tpk_dr_encoding *old = number != 0 ? (tpk_dr_encoding *)known->list.data + (number - 1) : NULL;
     if (given.size == 0 || (old != NULL && old->size == given.size &&
                             memcmp(old->bytes, given.data, given.size) == 0)) {
         return number;
     }
-    tpk_dr_encoding encoding = {.size = (uint8_t)given.size};
+    if (old != NULL) {
+        old->is_latest = false;
+    }
+    tpk_dr_encoding encoding = {.pc = pc, .size = (uint8_t)given.size, .is_latest = true};
     memcpy(encoding.bytes, given.data, given.size);
     tpk_put_bytes(&known->list, &encoding, sizeof encoding);
     const uint64_t added = known->list.size / sizeof encoding;

@@ -47,20 +47,33 @@ static size_t take_encoding(const tpk_dr_entry *entries, size_t count, tpk_dr_en
     return taken;
 }
 
-TPK_INLINE void give_encoding(tpk_dr_encodings *known, tpk_dr_thread *thread, tpk_event *event,
-                              tpk_dr_encoding *copy)
+/* Encodings are numbered as they first ran, so an instruction's mostly follows the last one's. */
+TPK_INLINE uint64_t find_encoding(tpk_dr_encodings *known, uint64_t last, uint64_t pc,
+                                  tpk_bytes given)
 {
-    const bool given = copy->size > 0;
-    const uint64_t number =
-        given ? tpk_dr_number_encoding(known, event->pc, (tpk_bytes){copy->bytes, copy->size})
-              : tpk_map_get(&known->numbers, event->pc);
+    if (given.size == 0 && last * sizeof(tpk_dr_encoding) < known->list.size) {
+        const tpk_dr_encoding *next = tpk_dr_encoding_at(known, last + 1);
+        if (TPK_LIKELY(next->pc == pc && next->is_latest)) {
+            return last + 1;
+        }
+    }
+    return given.size > 0 ? tpk_dr_number_encoding(known, pc, given)
+                          : tpk_map_get(&known->numbers, pc);
+}
+
+TPK_INLINE void give_encoding(tpk_dr_encodings *known, tpk_dr_thread *thread, tpk_event *event,
+                              tpk_bytes encoding)
+{
+    const bool given = encoding.size > 0;
+    const uint64_t number = thread->encoding =
+        find_encoding(known, thread->encoding, event->pc, encoding);
     if (number != 0) {
         const tpk_buffer *used = &thread->used_encodings;
         const bool seen =
             number / 8 < used->size && (used->data[number / 8] >> number % 8 & 1) != 0;
         const bool expected = !seen && tpk_dr_is_first_use(&thread->used_encodings, number);
-        *copy = *tpk_dr_encoding_at(known, number);
-        event->encoding = (tpk_bytes){copy->bytes, copy->size};
+        const tpk_dr_encoding *stored = tpk_dr_encoding_at(known, number);
+        event->encoding = (tpk_bytes){stored->bytes, stored->size};
         event->layout = given == expected ? 0 : given ? DR_ENCODING_REPEATED : DR_ENCODING_OMITTED;
     }
 }
@@ -102,40 +115,68 @@ static void take_marker(tpk_dr_thread *thread, tpk_dr_entry entry, tpk_event *ev
     }
 }
 
-size_t tpk_dr_take_event(tpk_dr_encodings *known, tpk_dr_thread *thread,
-                         const tpk_dr_entry *entries, size_t count, tpk_event *event,
-                         tpk_event_access *access, tpk_dr_encoding *copy)
+/* Takes a marker, or an instruction with the entries that come before it. Returns their number. */
+static size_t take_unusual(tpk_dr_encodings *known, tpk_dr_thread *thread,
+                           const tpk_dr_entry *entries, size_t count, tpk_event *event)
 {
-    const tpk_dr_entry first = *entries;
-    if (first.type >= DR_TYPES || first.type == DR_BUNDLE) {
-        return 0;
-    }
-    /* Copying is quicker than the string instruction that gcc would clear it with. */
-    *event = thread->blank;
-    if (meanings[first.type] & IS_ACCESS) {
-        *access = (tpk_event_access){first.value, first.size, meanings[first.type] & DETAIL};
-        event->kind = TPK_EVENT_ACCESS;
-        event->code = TPK_CODE_DR_ENTRY + first.type;
-        event->pc = thread->pc;
-        event->present |= thread->has_pc;
-        event->accesses = access;
-        event->access_count = 1;
-        return 1;
-    }
-    copy->size = 0;
-    const size_t encoded = first.type == DR_ENCODING ? take_encoding(entries, count, copy) : 0;
+    tpk_dr_encoding given = {0};
+    const size_t encoded = take_encoding(entries, count, &given);
     const bool has_target = encoded < count && entries[encoded].type == DR_MARKER &&
                             entries[encoded].size == DR_BRANCH_TARGET;
     const size_t last = encoded + has_target;
     if (last >= count || !is_instruction(&entries[last])) {
-        take_marker(thread, first, event);
+        take_marker(thread, *entries, event);
         return 1;
     }
     take_instruction(thread, entries[last], event);
-    give_encoding(known, thread, event, copy);
+    give_encoding(known, thread, event, (tpk_bytes){given.bytes, given.size});
     if (has_target) {
         event->value = entries[encoded].value;
         event->present |= TPK_EVENT_HAS_VALUE;
     }
     return last + 1;
+}
+
+TPK_CLONED static size_t take_events(tpk_dr_encodings *restrict known,
+                                     tpk_dr_thread *restrict thread, const tpk_dr_entry *entries,
+                                     size_t count, bool ends_file, uint64_t turn_end,
+                                     tpk_event_source *restrict batch)
+{
+    const tpk_dr_entry *entry = entries;
+    const tpk_dr_entry *stop = entries + count - (ends_file ? 0 : DR_EVENT_ENTRIES - 1);
+    tpk_event_access *access = &batch->accesses[batch->count];
+    tpk_event *event = &batch->events[batch->count];
+    for (; entry < stop && event < batch->events + TPK_EVENT_BATCH; event++) {
+        const tpk_dr_entry first = *entry;
+        const unsigned meaning = first.type < DR_TYPES ? meanings[first.type] : 0;
+        /* Copying is quicker than the string instruction that gcc would clear it with. */
+        *event = thread->blank;
+        if (TPK_LIKELY((meaning & IS_INSTRUCTION) != 0 && first.size > 0)) {
+            take_instruction(thread, *entry++, event);
+            give_encoding(known, thread, event, (tpk_bytes){0});
+        } else if (meaning & IS_ACCESS) {
+            *access = (tpk_event_access){first.value, first.size, meaning & DETAIL};
+            event->kind = TPK_EVENT_ACCESS;
+            event->code = TPK_CODE_DR_ENTRY + first.type;
+            event->pc = thread->pc;
+            event->present |= thread->has_pc;
+            event->accesses = access++;
+            event->access_count = 1;
+            entry++;
+        } else if (first.type >= DR_TYPES || first.type == DR_BUNDLE ||
+                   tpk_dr_ends_turn(entry, turn_end)) {
+            break;
+        } else {
+            entry += take_unusual(known, thread, entry, (size_t)(entries + count - entry), event);
+        }
+    }
+    batch->count = (size_t)(event - batch->events);
+    return (size_t)(entry - entries);
+}
+
+size_t tpk_dr_take_events(tpk_dr_encodings *known, tpk_dr_thread *thread,
+                          const tpk_dr_entry *entries, size_t count, bool ends_file,
+                          uint64_t turn_end, tpk_event_source *batch)
+{
+    return take_events(known, thread, entries, count, ends_file, turn_end, batch);
 }

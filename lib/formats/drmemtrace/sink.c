@@ -236,6 +236,14 @@ static tpk_status write_records(tpk_sink *base, const tpk_record *records, size_
         sink->version = number_in(stream, DR_VERSION_KEY);
         sink->file_type = number_in(stream, DR_FILE_TYPE_KEY);
         sink->process = number_in(stream, DR_PROCESS_KEY);
+        const char *side_files =
+            tpk_setting(stream->properties, stream->property_count, DR_SIDE_FILES_KEY);
+        if (side_files != NULL && sink->is_folder) {
+            tpk_note_lack(
+                &sink->options->hooks, TPK_LACK_LOSS,
+                "only the threads' files are written; copy these from the original folder: %s",
+                side_files);
+        }
         sink->has_one_file =
             tpk_setting(stream->properties, stream->property_count, DR_ONE_FILE_KEY) != NULL;
         return TPK_OK;

@@ -2,6 +2,7 @@
  * and a thread's file is open only from its first turn to its last. */
 #include "formats/drmemtrace/drmemtrace.h"
 #include "formats/drmemtrace/zip.h"
+#include "util/text.h"
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -43,9 +44,8 @@ typedef struct dr_source {
     thread_file *current;
     uint64_t rival_turn; /* the earliest of the other threads */
     tpk_dr_encodings encodings;
-    tpk_property properties[6];
-    char numbers[3][24];
-    tpk_dr_encoding copies[TPK_EVENT_BATCH];
+    tpk_property properties[7];
+    char numbers[3][24], side_files[200];
 } dr_source;
 
 static size_t entries_left(const open_file *file)
@@ -213,37 +213,37 @@ static tpk_status fill(tpk_event_source *common, tpk_error *error)
     TPK_TRY(source->current == NULL ? choose_thread(source, error) : TPK_OK);
     thread_file *thread = source->current;
     open_file *file = thread->file;
-    for (; common->count < TPK_EVENT_BATCH; common->count++) {
-        if (entries_left(file) < DR_EVENT_ENTRIES && !file->ended) {
-            refill(source, file);
-        }
-        if (entries_left(file) == 0) {
-            return end_thread(source, thread, error);
-        }
-        const tpk_dr_entry *entry = &file->entries[file->next];
-        if (entry->type == DR_MARKER && entry->size == DR_TIMESTAMP &&
-            entry->value > source->rival_turn) {
-            thread->turn = entry->value;
-            source->current = NULL;
-            break;
-        }
-        tpk_event *event = &common->events[common->count];
-        const size_t taken =
-            tpk_dr_take_event(&source->encodings, &thread->thread, entry, entries_left(file), event,
-                              &common->accesses[common->count], &source->copies[common->count]);
-        if (taken == 0) {
-            return refuse_entry(file,
-                                entry->type == DR_BUNDLE
-                                    ? "bundles, which only online traces have, are not read"
-                                    : "its type is unknown",
-                                error);
-        }
-        if (file->taken + file->next == 0) {
-            event->text = (tpk_bytes){(const uint8_t *)thread->name, strlen(thread->name)};
-        }
-        file->last_type = entry->type;
-        file->next += taken;
+    if (entries_left(file) < DR_EVENT_ENTRIES && !file->ended) {
+        refill(source, file);
     }
+    if (entries_left(file) == 0) {
+        return end_thread(source, thread, error);
+    }
+    const tpk_dr_entry *first = &file->entries[file->next];
+    if (tpk_dr_ends_turn(first, source->rival_turn)) {
+        thread->turn = first->value;
+        source->current = NULL;
+        return TPK_OK;
+    }
+    if (tpk_buffer_reserve(&source->encodings.list, TPK_EVENT_BATCH * sizeof(tpk_dr_encoding)) ==
+        NULL) {
+        return tpk_fail_memory(error);
+    }
+    const size_t taken =
+        tpk_dr_take_events(&source->encodings, &thread->thread, first, entries_left(file),
+                           file->ended, source->rival_turn, common);
+    if (taken == 0) {
+        return refuse_entry(file,
+                            first->type == DR_BUNDLE
+                                ? "bundles, which only online traces have, are not read"
+                                : "its type is unknown",
+                            error);
+    }
+    if (file->taken + file->next == 0) {
+        common->events->text = (tpk_bytes){(const uint8_t *)thread->name, strlen(thread->name)};
+    }
+    file->last_type = first[taken - 1].type;
+    file->next += taken;
     return source->encodings.list.failed || thread->thread.used_encodings.failed
                ? tpk_fail_memory(error)
                : TPK_OK;
@@ -292,6 +292,16 @@ static void describe_stream(dr_source *source)
     }
     source->properties[stream->property_count] = (tpk_property){DR_ONE_FILE_KEY, "yes"};
     stream->property_count += source->thread_count == 1;
+    const tpk_dr_folder *folder = &source->folder;
+    for (size_t i = folder->thread_count, size = 0;
+         i < folder->count && size < sizeof source->side_files; i++) {
+        size += (size_t)snprintf(source->side_files + size, sizeof source->side_files - size,
+                                 "%s%s", size > 0 ? ", " : "", folder->names[i]);
+    }
+    tpk_make_printable(source->side_files, strlen(source->side_files));
+    source->properties[stream->property_count] =
+        (tpk_property){DR_SIDE_FILES_KEY, source->side_files};
+    stream->property_count += folder->count > folder->thread_count;
     stream->properties = source->properties;
     stream->tick_frequency = TICKS_A_SECOND;
 }
