@@ -5,6 +5,7 @@ static const char *const warp_state_names[GPU_WARP_STATES] = {
     [GPU_WARP_UNIT_BUSY] = "unitBusy",     [GPU_WARP_DEPENDENCY] = "dependency",
     [GPU_WARP_MEMORY_DATA] = "memoryData", [GPU_WARP_MEMORY_UNIT] = "memoryUnit",
     [GPU_WARP_BARRIER] = "barrier",        [GPU_WARP_DRAINING] = "draining",
+    [GPU_WARP_COLD_START] = "coldStart",
 };
 
 static const char *const warp_state_descriptions[GPU_WARP_STATES] = {
@@ -15,7 +16,8 @@ static const char *const warp_state_descriptions[GPU_WARP_STATES] = {
     [GPU_WARP_MEMORY_DATA] = "waiting for a load, an atomic or a copy",
     [GPU_WARP_MEMORY_UNIT] = "waiting for room in the memory unit",
     [GPU_WARP_BARRIER] = "waiting at a barrier or fence",
-    [GPU_WARP_DRAINING] = "past its last instruction, waiting for results and stores",
+    [GPU_WARP_DRAINING] = "waiting for results and stores after the last instruction",
+    [GPU_WARP_COLD_START] = "waiting for the first read of the kernel's constants",
 };
 
 static void register_core(struct stats_registry *stats, const struct gpu_core_counters *counters,

@@ -19,6 +19,7 @@ enum gpu_warp_state {
     GPU_WARP_MEMORY_UNIT,
     GPU_WARP_BARRIER,
     GPU_WARP_DRAINING,
+    GPU_WARP_COLD_START,
     GPU_WARP_STATES,
 };
 

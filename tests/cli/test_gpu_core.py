@@ -93,6 +93,12 @@ def test_only_the_first_constant_of_a_kernel_is_slow(run):
     assert one > 600 and two - one == 26
 
 
+def test_a_cold_start_is_no_busy_unit(run):
+    cold, plain = (run(kernel([step])) for step in (op("LDC", 1, 1), FFMA))
+    assert (cold.warpCycles_coldStart, cold.warpCycles_unitBusy) == (600, 0)
+    assert plain.warpCycles_coldStart == 0
+
+
 def test_a_copied_page_needs_one_walk(run):
     """Two pages are read one after the other, in each of two kernels."""
     trace = copy(DATA, 2**22) + kernel([load(DATA), load(DATA + 2**21)], blocks=9) * 2

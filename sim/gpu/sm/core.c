@@ -14,6 +14,10 @@ TPK_INLINE void count_issue(gpu_sm *sm, gpu_sm_shape shape, issued inst, uint64_
     const uint32_t stamp = inst.op->stamp;
     const uint64_t lanes = tpk_count_lanes(warp->inst->mask);
     const enum gpu_warp_state busy = stamp & 1 ? GPU_WARP_MEMORY_UNIT : GPU_WARP_UNIT_BUSY;
+    if (shape.collectors == 0 && TPK_UNLIKELY(warp->since < sm->warm_at) &&
+        inst.pipe == GPU_PIPE_EXCHANGE) {
+        gpu_charge(sm, shape.counts_pcs, warp, sm->warm_at, GPU_WARP_COLD_START, stamp);
+    }
     const uint64_t opened_at = max64(inst.scheduler->opened_at[inst.pipe], warp->since);
     gpu_opcode_tally *opcode = &sm->context->opcodes[inst.op->opcode_number];
     opcode->executions++;

@@ -256,6 +256,7 @@ static void warm_up(gpu_sm *sm, uint64_t cycle)
         scheduler->opened_at[GPU_PIPE_EXCHANGE] = sm->context->shape.collectors == 0 ? cycle : 0;
         scheduler->busy_pipes |= (uint32_t)bit(GPU_PIPE_EXCHANGE);
     }
+    sm->warm_at = cycle;
     sm->is_cold = false;
 }
 

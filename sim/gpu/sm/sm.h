@@ -203,6 +203,7 @@ typedef struct gpu_sm {
     uint64_t alarms;        /* a bit for each place on the wheel that is not empty */
     uint64_t rouse_at;      /* when the first that is sleeping is due */
     uint64_t collect_at;    /* the next cycle in which a collector may be taken */
+    uint64_t warm_at;       /* the end of its cold start */
     uint64_t *scoreboard;   /* a row for each register, with an entry for each slot */
     uint64_t first_turn_at; /* a cycle in which scheduler 0 went first */
     uint32_t next_fetch;    /* the slot to look at first */
