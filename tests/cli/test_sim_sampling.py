@@ -15,7 +15,7 @@ def write_launches(places):
     """A launch for each pair of a name and the page that it reads."""
     Path("app").mkdir()
     for number, (name, page) in enumerate(places, 1):
-        first = 0x7f4a10000000 + 4096 * page
+        first = 0x7f4a10000000 + int(4096 * page)
         Path(f"app/kernel-{number}.traceg").write_text(
             KERNEL.format(name=name, number=number, blocks=1, stream=0)
             + BLOCK.format(block=0, first=first, second=first + 128))
@@ -47,7 +47,7 @@ def test_a_measured_kernel_takes_as_long_as_in_place(run):
 
 
 def test_warming_leaves_rows_of_dram_open(run):
-    write_launches([("a", 0), ("b", 1)])
+    write_launches([("a", 0), ("b", 0.25)])
     options = ["--gpu", "accelsim-v100", "-gpgpu_n_mem", 1]
     in_place = run(*options)[1].loc[2]
     measured = run(*options, "--measure", 2)[1].loc[2]
