@@ -130,7 +130,7 @@ def test_counters_by_kernel_stream_and_pc(sim, app):
 def test_hdf5_has_gem5s_layout(sim, app):
     sim(app, "--stats", "out.h5")
     with h5py.File("out.h5") as file:
-        shapes = {"finalTick": (), "gpu/ipc": (1,), "gpu/warpCycles": (8,), "gpu/l1/unit": (80, 4),
+        shapes = {"finalTick": (), "gpu/ipc": (1,), "gpu/warpCycles": (9,), "gpu/l1/unit": (80, 4),
                   "gpu/loadLatency": (38,), "dump/cycle": ()}
         for name, shape in shapes.items():
             data = file[name]
