@@ -141,7 +141,7 @@ def test_hdf5_has_gem5s_layout(sim, app):
             assert data.attrs["description"].dtype.kind == "S"
         assert file["gpu/ipc"].attrs["equation"][0] == b"threadInsts / cycles"
         assert file["gpu/cycles"].attrs["unit"][0] == b"Cycle"
-        assert len(file["gpu/warpCycles"].attrs["subdescs"]) == 8
+        assert len(file["gpu/warpCycles"].attrs["subdescs"]) == 9
         assert texts(file["gpu/l2/outcomes"].attrs["subnames"])[0] == "globalRead"
         assert texts(file["gpu/l2/outcomes"].attrs["y_subnames"])[0] == "hit"
         assert texts(file["dump/kernelName"]) == ["first", "second", "first", ""]
