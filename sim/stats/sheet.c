@@ -94,9 +94,13 @@ void stats_sheet_set(struct stats_sheet *sheet, size_t row, const char *name, do
     }
     size_t column = stats_sheet_find(sheet, name);
     if (column == SIZE_MAX) {
-        const char *copy = stats_origin_keep(&sheet->strings, name);
+        /* The copy has no control characters, and it is the name that the other sheet asks for. */
+        name = stats_origin_keep(&sheet->strings, name);
+        column = stats_sheet_find(sheet, name);
+    }
+    if (column == SIZE_MAX) {
         column = sheet->columns.count;
-        tpk_put_bytes(&sheet->names, &copy, sizeof copy);
+        tpk_put_bytes(&sheet->names, &name, sizeof name);
         sheet->strings.failed |=
             sheet->names.failed ||
             !tpk_map_put(&sheet->columns, tpk_hash(name, plain_length(name), 0), column + 1);
