@@ -122,6 +122,7 @@ struct sim_run {
     struct stats_registry *stats;
     bool wants_blocks;        /* whether to call sim_log_block */
     bool wants_pcs;           /* whether to call sim_count_pc */
+    bool wants_executions;    /* whether an output shows how often each pc ran */
     bool wants_accesses;      /* whether to call sim_log_access */
     uint64_t next_checkpoint; /* the cycle from which sim_checkpoint is due */
 

@@ -117,22 +117,18 @@ static tpk_status play_accesses(struct functional_system *system, struct functio
     return TPK_OK;
 }
 
-TPK_INLINE void serve_event(struct functional_system *system, struct functional_cache *cache,
-                            struct functional_request request, const tpk_event *event,
-                            const tpk_event *first, uint32_t pc_flag)
+static void look_up_event(struct functional_system *system, struct functional_cache *cache,
+                          struct functional_request request, uint64_t pc, size_t place)
 {
-    request.size += request.size == 0;
-    if (!repeats(system, cache, request,
-                 counts_of(system, (event->present & pc_flag) != 0, event->pc))) {
-        system->origin.pc = event->pc;
-        system->origin.step = system->steps + (size_t)(event - first);
-        functional_look_up(cache, request);
-    }
+    system->origin.pc = pc;
+    system->origin.step = system->steps + place;
+    functional_look_up(cache, request);
 }
 
-/* The same for events whose accesses have not been listed, which would take a third of the time. */
-TPK_CLONED static tpk_status play_events(struct functional_system *system, const tpk_event *first,
-                                         size_t count, tpk_error *error)
+TPK_INLINE void play_event_access(struct functional_system *system,
+                                  const struct functional_core *core, const tpk_event *event,
+                                  const tpk_event_access *access, struct functional_pc *counts,
+                                  size_t place)
 {
     static const struct functional_request requests[TPK_EVENT_OPERATIONS] = {
         [TPK_EVENT_READ] = {.type = TPK_REQUEST_LOAD, .reads = true},
@@ -141,34 +137,72 @@ TPK_CLONED static tpk_status play_events(struct functional_system *system, const
         [TPK_EVENT_FETCH] = {.type = TPK_REQUEST_FETCH, .reads = true},
         [TPK_EVENT_PREFETCH] = {.type = TPK_REQUEST_PREFETCH, .reads = true},
         [TPK_EVENT_WRITEBACK] = {.type = TPK_REQUEST_WRITEBACK, .writes = true}};
-    const uint32_t pc_flag = system->origin.run->wants_pcs ? TPK_EVENT_HAS_PC : 0;
-    const bool has_threads = system->has_threads;
-    struct functional_core core = system->cores[system->origin.core];
-    for (const tpk_event *event = first; event < first + count; event++) {
-        const bool is_instruction = event->kind == TPK_EVENT_INSTRUCTION;
-        if (has_threads && TPK_UNLIKELY(!is_current(system, event->thread)) &&
-            (is_instruction || event->access_count > 0)) {
-            TPK_TRY(follow_thread(system, event->thread, error));
-            core = system->cores[system->origin.core];
+    const uint32_t operation = access->operation;
+    const uint32_t size = access->size + (access->size == 0);
+    if (TPK_LIKELY(operation <= TPK_EVENT_MODIFY &&
+                   functional_repeat(
+                       core->data_side,
+                       (struct functional_request){access->address, size,
+                                                   operation == TPK_EVENT_WRITE ? TPK_REQUEST_STORE
+                                                                                : TPK_REQUEST_LOAD,
+                                                   .writes = operation != TPK_EVENT_READ}))) {
+        counts->accesses[core->data_side->level]++;
+    } else if (operation != TPK_EVENT_FLUSH) {
+        struct functional_request request = requests[operation];
+        const bool is_fetch = operation == TPK_EVENT_FETCH;
+        request.address = access->address;
+        request.size = size;
+        counts->executions += is_fetch;
+        system->origin.counted = is_fetch ? pc_at(system, UNCOUNTED) : counts;
+        look_up_event(system, is_fetch ? core->fetch_side : core->data_side, request, event->pc,
+                      place);
+    }
+}
+
+/* Plays one core's events, up to another thread's, and returns the place after them. To list their
+ * accesses first would take a third of the time. */
+TPK_INLINE size_t play_turn(struct functional_system *system, const tpk_event *events, size_t first,
+                            size_t end, bool is_detailed)
+{
+    const struct sim_run *run = system->origin.run;
+    const uint32_t pc_flag = run->wants_pcs ? TPK_EVENT_HAS_PC : 0;
+    const struct functional_core core = system->cores[system->origin.core];
+    size_t place = first;
+    for (const tpk_event *event = events + first; place < end; event++, place++) {
+        if (is_detailed && system->has_threads && event->thread != system->thread) {
+            break;
         }
-        if (is_instruction) {
-            serve_event(system, core.fetch_side,
-                        (struct functional_request){event->pc, event->length, TPK_REQUEST_FETCH,
-                                                    .reads = true},
-                        event, first, pc_flag);
-        }
-        for (unsigned i = 0; i < event->access_count; i++) {
-            const tpk_event_access *access = &event->accesses[i];
-            struct functional_request request = requests[access->operation];
-            request.address = access->address;
-            request.size = access->size;
-            if (TPK_LIKELY(access->operation != TPK_EVENT_FLUSH)) {
-                serve_event(system,
-                            TPK_UNLIKELY(request.type == TPK_REQUEST_FETCH) ? core.fetch_side
-                                                                            : core.data_side,
-                            request, event, first, pc_flag);
+        if (event->kind == TPK_EVENT_INSTRUCTION) {
+            const struct functional_request request = {
+                event->pc, event->length + (event->length == 0U), TPK_REQUEST_FETCH, .reads = true};
+            if (is_detailed && run->wants_executions) {
+                counts_of(system, (event->present & pc_flag) != 0, event->pc)->executions++;
+            }
+            if (!functional_repeat(core.fetch_side, request)) {
+                system->origin.counted = pc_at(system, UNCOUNTED);
+                look_up_event(system, core.fetch_side, request, event->pc, place);
             }
         }
+        for (unsigned i = 0; i < event->access_count; i++) {
+            play_event_access(system, &core, event, &event->accesses[i],
+                              counts_of(system, (event->present & pc_flag) != 0, event->pc), place);
+        }
+    }
+    return place;
+}
+
+TPK_CLONED static tpk_status play_events(struct functional_system *system, const tpk_event *events,
+                                         size_t count, tpk_error *error)
+{
+    const bool is_detailed = system->has_threads || system->origin.run->wants_executions;
+    for (size_t place = 0; place < count;) {
+        if (events[place].kind != TPK_EVENT_INSTRUCTION && events[place].access_count == 0) {
+            place++; /* a thread gets a core only once it uses one */
+            continue;
+        }
+        TPK_TRY(follow_thread(system, events[place].thread, error));
+        place = is_detailed ? play_turn(system, events, place, count, true)
+                            : play_turn(system, events, place, count, false);
     }
     return TPK_OK;
 }

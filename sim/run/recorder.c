@@ -52,8 +52,9 @@ tpk_status sim_recorder_attach(struct sim_recorder *recorder, struct sim_session
     recorder->log_form = session->model == &sim_gpu_model   ? SIM_LOG_GPU
                          : session->model == &sim_cpu_model ? SIM_LOG_CPU
                                                             : SIM_LOG_UNTIMED;
-    session->run.wants_pcs = (has_tables && (job->top > 0 || job->listing > 0)) || has_report ||
-                             wants(recorder, TPK_SIM_PCS) || wants(recorder, TPK_SIM_LINES);
+    session->run.wants_executions = (has_tables && job->listing > 0) || has_report ||
+                                    wants(recorder, TPK_SIM_PCS) || wants(recorder, TPK_SIM_LINES);
+    session->run.wants_pcs = session->run.wants_executions || (has_tables && job->top > 0);
     session->run.wants_accesses = recorder->access_log != NULL || job->options.access != NULL ||
                                   sim_job_file(job, SIM_EMITTED) != NULL;
     return check_model(session, error);
