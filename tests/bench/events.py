@@ -48,6 +48,9 @@ def measure(bench: Bench, trace: Path) -> None:
     converting = bench.best("tpk-convert", source, "--from", form, "-o", "trace.tpk", "-f", "-j", 1)
     least = {"champsim": 2.5, "cloudsuite": 2.5, "drmemtrace": 20}.get(form, 1)
     bench.report("smaller than xz, or the zips", size / os.path.getsize("trace.tpk"), "x", least)
+    if form in ("champsim", "cloudsuite"):
+        run("tpk-convert", "trace.tpk", "--best", "-o", "best.tpk", "-f")
+        bench.report("the same with --best", size / os.path.getsize("best.tpk"), "x", 3.5)
     reading = bench.best("tpk-dump", "trace.tpk", "--check", "-j", 1)
     bench.report("memory to convert", converting.mebibytes, "MiB", most=256)
     bench.report("memory to read", reading.mebibytes, "MiB", most=64)

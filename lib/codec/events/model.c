@@ -241,14 +241,15 @@ static void choose_best(void *state)
     ((chunk *)state)->best = true;
 }
 
-/* A seek decodes up to one chunk, so a chunk ends at what takes about 15 ms. Threads get twice
- * that, as each would be learnt again. */
+/* A seek decodes up to one chunk, so a chunk ends at what takes about 15 ms. Threads get longer
+ * ones, as each would be learnt again. */
 static bool is_due(const void *state, size_t count)
 {
-    enum { EVENTS_IN_TIME = 3000000, EVENTS_FOR_A_SYMBOL = 7 };
+    enum { MOST_WORK = 2700000, MOST_WORK_WITH_THREADS = 6000000, WORK_OF_A_SYMBOL = 7 };
     const tpk_event_coder *coder = ((const chunk *)state)->coder;
-    return !coder->symbols.mixes && count + EVENTS_FOR_A_SYMBOL * coder->symbols.count >=
-                                        (size_t)EVENTS_IN_TIME << coder->has_threads;
+    const uint64_t work = count + WORK_OF_A_SYMBOL * coder->symbols.count;
+    return !coder->symbols.mixes &&
+           work >= (coder->has_threads ? MOST_WORK_WITH_THREADS : MOST_WORK);
 }
 
 static void release(void *state)

@@ -155,8 +155,8 @@ typedef struct tpk_event_coder {
     uint8_t farther_places[1 << 16];
     uint8_t outcomes[1 << OUTCOME_BITS];
     tpk_chance path_chances[1 << 14], rule_chances[1 << 14];
-    uint16_t seen_at[2][1 << 16]; /* without pcs: places in the history, by the last one or two
-                                     addresses */
+    /* Without pcs: places in the history, by the last one or two addresses. */
+    uint16_t seen_at[2][HISTORY_LENGTH];
     uint64_t guesses[1 << GUESS_BITS];
     tpk_symbols symbols;
     uint64_t known[KNOWN_COUNT];
@@ -164,6 +164,7 @@ typedef struct tpk_event_coder {
     tpk_slot slots[MAX_SLOTS];
 } tpk_event_coder;
 
+/* With masks, since `same` is hard to predict. */
 TPK_INLINE void tpk_keep_habit(tpk_habit *habit, bool same)
 {
     const unsigned kept = 0U - same;

@@ -43,8 +43,8 @@ typedef enum tpk_topic {
 
 typedef uint16_t tpk_lanes8 __attribute__((vector_size(16), aligned(2)));
 
-/* Lane 0 is a header. Lane i is the probability of the symbols below i; or for mixing, that of a 1
- * after the bits of i but its first, above a count. */
+/* Lane 0 is a header. Lane i is the probability of the symbols below i. For mixing, the lanes are a
+ * binary tree instead, each with the probability of a 1 above a count. */
 typedef union tpk_distribution {
     uint16_t lanes[SYMBOL_COUNT];
     tpk_lanes8 halves[2];
@@ -63,8 +63,8 @@ typedef struct tpk_symbols {
     /* For mixing. Odds are the logarithm of a ratio of probabilities, in 256ths. */
     uint16_t chance_of_odds[2 * MOST_ODDS + 1];
     int16_t odds_of_chance[1 << 12];
-    uint32_t weights[TOPIC_COUNT][MOST_CONTEXTS]
-                    [TRUSTS + MOST_CONTEXTS + 1]; /* by trust; then by contexts seen */
+    /* A context's weight is the sum of one for its trust, and one for how many have been seen. */
+    uint32_t weights[TOPIC_COUNT][MOST_CONTEXTS][TRUSTS + MOST_CONTEXTS + 1];
 } tpk_symbols;
 
 /* A context's key, from two numbers. Its upper bits are the best mixed. */
