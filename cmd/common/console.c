@@ -2,6 +2,7 @@
 #include "common/console.h"
 
 #include "util/layout.h"
+#include "util/pipe.h"
 #include "util/text.h"
 #include <fcntl.h>
 #include <stdio.h>
@@ -171,6 +172,7 @@ static void reserve_standard_streams(void)
 void cli_open_console(cli *app)
 {
     reserve_standard_streams();
+    tpk_widen_pipe(STDOUT_FILENO);
     app->started = now();
     app->progress_due = PROGRESS_INTERVAL;
     app->read.hooks = (tpk_hooks){.notice = print_notice, .context = app, .cancel = &caught_signal};

@@ -1,6 +1,7 @@
 #include "io/destination.h"
 
 #include "util/affixes.h"
+#include "util/pipe.h"
 #include "util/text.h"
 #include <errno.h>
 #include <fcntl.h>
@@ -76,6 +77,7 @@ tpk_status tpk_destination_borrow(tpk_destination *destination, int descriptor, 
 {
     *destination =
         (tpk_destination){.name = strdup(name), .descriptor = descriptor, .in_place = true};
+    tpk_widen_pipe(descriptor);
     return destination->name != NULL ? TPK_OK : tpk_fail_memory(error);
 }
 
@@ -104,6 +106,7 @@ tpk_status tpk_destination_open(tpk_destination *destination, const char *path, 
             return tpk_fail_system(error, path, "write");
         }
         destination->is_terminal = !force && isatty(destination->descriptor);
+        tpk_widen_pipe(destination->descriptor);
         return TPK_OK;
     }
     struct stat dangling_link;

@@ -4,6 +4,7 @@
 #include "io/decoder.h"
 #include "io/temp.h"
 #include "util/error.h"
+#include "util/pipe.h"
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
@@ -13,7 +14,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { MAX_LAYERS = 4, PIPE_SIZE = 1 << 20, CANCEL_CHECK_MS = 100 };
+enum { MAX_LAYERS = 4, CANCEL_CHECK_MS = 100 };
 
 struct tpk_input {
     tpk_input_kind kind;
@@ -165,8 +166,8 @@ static tpk_status examine_descriptor(tpk_input *input, bool rewind, tpk_error *e
     } else if (S_ISREG(about.st_mode) && (rewind || lseek(input->descriptor, 0, SEEK_CUR) == 0)) {
         input->is_file = true;
         input->size = (uint64_t)about.st_size;
-    } else if (S_ISFIFO(about.st_mode)) {
-        (void)fcntl(input->descriptor, F_SETPIPE_SZ, PIPE_SIZE); /* fewer context switches */
+    } else {
+        tpk_widen_pipe(input->descriptor);
     }
     return TPK_OK;
 }

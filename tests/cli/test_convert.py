@@ -1,5 +1,6 @@
 """tpk-convert: names, packed inputs, the closing line, and never harming a file."""
 import bz2
+import fcntl
 import gzip
 import json
 import lzma
@@ -150,6 +151,13 @@ def test_devices_and_pipes_are_written_in_place(convert, app):
         convert(app, "-o", "fifo")
         assert reader.stdout.read() == expected
     assert Path("fifo").is_fifo()
+
+
+def test_an_output_pipe_is_widened(convert, app):
+    reading, writing = os.pipe()
+    usual = fcntl.fcntl(reading, fcntl.F_GETPIPE_SZ)
+    convert(app, "-o", "-", stdout=writing)
+    assert fcntl.fcntl(reading, fcntl.F_GETPIPE_SZ) > usual
 
 
 @pytest.mark.parametrize("options", ["--to tpk", "--to proto", "--to accelsim", "--to tracez",
