@@ -120,13 +120,15 @@ static bool has_wanted_ticks(const tpk_selection *selection, tpk_id_range times)
 static void pass_extents(slicing_source *self)
 {
     tpk_source *inner = self->stage.inner;
+    const tpk_selection *selection = &self->stage.setup->options->selection;
     tpk_extent extent;
     while (!self->ended && inner->calls->peek != NULL && inner->calls->peek(inner, &extent)) {
         const uint64_t units =
             self->count_instructions != NULL ? extent.instructions : extent.records;
         const bool is_before = self->position <= self->first && self->first > 0 &&
                                units <= self->first - self->position;
-        if (!is_before && has_wanted_ticks(&self->stage.setup->options->selection, extent.times)) {
+        /* A count of 0 promises nothing, so that chunk is read. */
+        if (units == 0 || (!is_before && has_wanted_ticks(selection, extent.times))) {
             return;
         }
         inner->calls->skip(inner, TPK_RECORD_STREAM);

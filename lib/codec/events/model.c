@@ -260,7 +260,7 @@ static void release(void *state)
 static const tpk_column_spec specs[] = {
     {"coded decisions", false}, {"steady runs", true}, {"text", true}};
 
-const tpk_model tpk_model_event = {.feature = "events",
+const tpk_model tpk_model_event = {.feature = "event-sites",
                                    .columns = specs,
                                    .column_count = TPK_COUNT_OF(specs),
                                    .state_size = sizeof(chunk),
