@@ -22,7 +22,7 @@ typedef struct join_input {
 
 typedef struct joined_source {
     tpk_source base;
-    tpk_lack_list lacks;      /* of the whole */
+    const tpk_hooks *hooks;   /* of the whole, whose reader may outlast this source */
     tpk_read_options options; /* of the inputs */
     tpk_join_order order;
     tpk_input_info ended; /* the sums of the inputs that have */
@@ -42,18 +42,16 @@ typedef struct joined_source {
 
 static tpk_status end_input(joined_source *self, join_input *input, tpk_error *error)
 {
-    tpk_hooks hooks = self->options.hooks;
-    hooks.lacks = hooks.lacks != NULL ? hooks.lacks : &self->lacks;
     tpk_input_info info;
     tpk_reader_info(input->reader, &info);
     self->ended.bytes_read += info.bytes_read;
     self->ended.expanded_bytes += info.expanded_bytes;
     self->ended.is_cut_short |= info.is_cut_short;
     for (size_t i = 0; i < info.lack_count; i++) {
-        tpk_add_lack(&hooks, info.lacks[i].kind, "%s", info.lacks[i].text);
+        tpk_add_lack(self->hooks, info.lacks[i].kind, "%s", info.lacks[i].text);
     }
     if (self->order == TPK_JOIN_BY_TIME && input->has_given && !input->has_times) {
-        tpk_note_lack(&hooks, TPK_LACK_GUESS,
+        tpk_note_lack(self->hooks, TPK_LACK_GUESS,
                       "an input without times was merged as if each %s took one tick",
                       input->has_instructions ? "instruction" : "record");
     }
@@ -308,7 +306,6 @@ static void close_source(tpk_source *source)
     tpk_buffer_free(&self->unread_files);
     tpk_buffer_free(&self->batch);
     tpk_arena_free(&self->names);
-    tpk_lack_list_free(&self->lacks);
     free(self);
 }
 
@@ -350,6 +347,6 @@ tpk_status tpk_reader_open_all(const char *const *paths, size_t count, tpk_join_
     for (size_t i = 0; i < count; i++) {
         self->inputs[i].path = paths[i];
     }
-    outer.hooks.lacks = outer.hooks.lacks != NULL ? outer.hooks.lacks : &self->lacks;
-    return tpk_reader_from_source(&self->base, "joined inputs", &outer, reader, error);
+    return tpk_reader_from_source(&self->base, "joined inputs", &outer, &self->hooks, reader,
+                                  error);
 }

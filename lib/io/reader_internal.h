@@ -20,9 +20,11 @@ TPK_MUST_USE tpk_status tpk_reader_open_among(tpk_format_set formats, const char
                                               tpk_error *error);
 
 /* A reader that owns `source`; a failure closes it. `format` is a constant string for
- * tpk_reader_info() and messages. `options` may be NULL. */
+ * tpk_reader_info() and messages. `options` may be NULL. `*hooks` is set to the reader's, for
+ * adding to its lacks, before the source is first read. */
 TPK_MUST_USE tpk_status tpk_reader_from_source(tpk_source *source, const char *format,
-                                               const tpk_read_options *options, tpk_reader **reader,
+                                               const tpk_read_options *options,
+                                               const tpk_hooks **hooks, tpk_reader **reader,
                                                tpk_error *error);
 
 /* For adding to a reader's lacks. */

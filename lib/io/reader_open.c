@@ -163,14 +163,15 @@ tpk_status tpk_reader_open_among(tpk_format_set formats, const char *path,
 }
 
 tpk_status tpk_reader_from_source(tpk_source *source, const char *format,
-                                  const tpk_read_options *options, tpk_reader **reader,
-                                  tpk_error *error)
+                                  const tpk_read_options *options, const tpk_hooks **hooks,
+                                  tpk_reader **reader, tpk_error *error)
 {
     *reader = create(options);
     if (*reader == NULL) {
         source->calls->close(source);
         return tpk_fail_memory(error);
     }
+    *hooks = &(*reader)->origin->options.hooks;
     (*reader)->source = source;
     (*reader)->origin->setup.name = (*reader)->origin->format = format;
     return close_on_failure(add_stages(*reader, error), reader);

@@ -184,9 +184,10 @@ tpk_status tpk_reader_group_threads(tpk_reader *reader, const tpk_hooks *hooks,
         return status;
     }
     const tpk_input_info info = source->info;
-    TPK_TRY(tpk_reader_from_source(&source->current.base, info.format, &options, grouped, error));
+    TPK_TRY(tpk_reader_from_source(&source->current.base, info.format, &options, &hooks, grouped,
+                                   error));
     for (size_t i = 0; i < info.lack_count; i++) {
-        tpk_add_lack(tpk_reader_hooks(*grouped), info.lacks[i].kind, "%s", info.lacks[i].text);
+        tpk_add_lack(hooks, info.lacks[i].kind, "%s", info.lacks[i].text);
     }
     return TPK_OK;
 }

@@ -60,6 +60,14 @@ def test_selection_and_lacks_are_those_of_the_whole(convert, dump):
     assert "1 of 4 blocks are absent" in dump("joined.tpk").stderr
 
 
+@pytest.mark.parametrize("selection", [["--only", "reads"], ["--pc", "0-ff", "--salvage"]])
+def test_lacks_outlast_the_inputs_of_a_filtered_join(convert, dump, selection):
+    write_files(".", {"a": Kernel(id=1).grouped(), "b": Kernel(id=2, absent=[(0, 0, 0)]).grouped()})
+    convert("a", "b", *selection, "-o", "joined.tpk")
+    said = dump("joined.tpk").stderr
+    assert said.count("1 of 4 blocks are absent") == said.count("only a selection") == 1
+
+
 def test_packets_are_joined_or_merged(convert, dump):
     ticks = [range(0, 9000, 3), range(10, 5000, 2), []]
     for n, part in enumerate(ticks):
