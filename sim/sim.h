@@ -112,6 +112,7 @@ struct sim_run {
     const tpk_kernel *first_kernel;       /* only during `create`; or NULL */
     const tpk_read_options *read_options; /* a pattern for opening further traces; or NULL */
     const tpk_selection *selection;       /* that the traces are read through */
+    bool has_one_kernel;          /* formed of a per-thread trace; its reader has no clones */
     const struct sim_core *cores; /* of a CPU: the trace above, then the others of --cores */
     size_t core_count;
     struct sim_settings options;            /* of the model's table */

@@ -95,7 +95,7 @@ static tpk_status queue_kernel(gpu_device *gpu, tpk_error *error)
     kernel->ordinal = gpu->trace.kernels;
     kernel->launch.kernel.stream_id = gpu->trace.record.kernel->stream_id;
     gpu->kernel_count++;
-    if (!gpu->config.launch.overlaps) {
+    if (gpu->places == 1) {
         return TPK_OK;
     }
     tpk_reader_skip_kernel(gpu->trace.reader);
@@ -154,7 +154,7 @@ static tpk_status begin_kernels(gpu_device *gpu, uint64_t cycle, tpk_error *erro
     for (gpu_kernel *kernel = NULL;
          !gpu_ops_are_crowded(&gpu->first_lane.ops) && (kernel = next_to_begin(gpu)) != NULL;) {
         kernel->source = &gpu->trace;
-        if (gpu->config.launch.overlaps) {
+        if (gpu->places > 1) {
             TPK_TRY(gpu_lend_clone(gpu, kernel->ordinal, &kernel->source, error));
         }
         TPK_TRY(gpu_begin_kernel(gpu, kernel, cycle, error));

@@ -49,7 +49,8 @@ static tpk_status build(gpu_device *gpu, tpk_error *error)
 {
     const gpu_config *config = &gpu->config;
     gpu_heap *heap = &gpu->heap;
-    gpu->places = config->launch.overlaps ? config->launch.most_kernels : 1;
+    const bool overlaps = config->launch.overlaps && !gpu->run->has_one_kernel;
+    gpu->places = overlaps ? config->launch.most_kernels : 1;
     gpu->kernels = gpu_heap_take(heap, gpu->places, sizeof *gpu->kernels);
     gpu->busy = gpu_heap_take(heap, config->sms, sizeof *gpu->busy);
     gpu->vacant = gpu_heap_take(heap, config->sms, sizeof *gpu->vacant);

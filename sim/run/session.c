@@ -158,6 +158,7 @@ tpk_status sim_session_create(struct sim_session *session, const struct sim_mode
         .sm_version = trace->first_kernel != NULL ? trace->first_kernel->sm_version : 0,
         .read_options = &session->further_traces,
         .first_kernel = trace->first_kernel,
+        .has_one_kernel = trace->reader != trace->source,
         .policies = &session->policies,
         .selection = &session->read.selection,
         .cores = cores,

@@ -189,7 +189,9 @@ def test_every_kind_of_input(sim, convert, app):
     assert [row[0] for row in selected] == ["Kernel", "2", "Total"]
     Path("threads.csv").write_text(
         "".join(f"R,{4096 + 4 * i:#x},4,{i},0,0,{i},0x10\n" for i in range(32)))
-    assert values(sim("-trace", "threads.csv").stdout, "L1D_total_cache_accesses") == [4]
+    for overlaps in 0, 1:
+        result = sim("-trace", "threads.csv", "-gpgpu_concurrent_kernel_sm", overlaps)
+        assert values(result.stdout, "L1D_total_cache_accesses") == [4]
     assert table(sim(write_packets("packets.txt")).stdout, "Joined a fetch")[1][:2] == ["L1D",
                                                                                         "200"]
 
@@ -216,7 +218,7 @@ def test_every_kind_of_input(sim, convert, app):
     (["app", "--sweep", "gpu"], "OPTION=VALUE"),
     (["app", "--sweep", "gpu=v100", "--log-accesses", "out"], "single run"),
     (["packets.txt", "--format", "accelsim"], "is a CPU trace"),
-    (["packets.txt", "--by-pc", "out.csv"], "is a CPU trace"),
+    (["packets.txt", "--by-kernel", "out.csv"], "is a CPU trace"),
 ], ids=str)
 def test_bad_usage(sim, app, arguments, complaint):
     write_packets("packets.txt")
