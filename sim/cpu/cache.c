@@ -35,8 +35,8 @@ static void call_for_retry(void *owner)
 TPK_INLINE void log_access(const struct cpu_cache *cache, const struct cpu_packet *request,
                            const char *outcome)
 {
-    if (TPK_UNLIKELY(cache->engine->run->wants_accesses)) {
-        cpu_log_access(cache->engine, cache->level, cache->part->unit, request, outcome);
+    if (TPK_UNLIKELY(cache->engine->is_watched)) {
+        cpu_watch_lookup(cache->engine, cache->level, cache->part->unit, request, outcome);
     }
 }
 

@@ -13,12 +13,16 @@ void cpu_engine_init(struct cpu_engine *engine, struct sim_run *run, uint64_t cy
     *engine = (struct cpu_engine){.first = &engine->last,
                                   .last.tick = CPU_NEVER,
                                   .clock = cpu_clock_of(cycle_ticks),
-                                  .run = run};
+                                  .run = run,
+                                  .is_watched = run->wants_accesses || run->wants_executions};
+    pc_table_clear(&engine->pcs);
+    engine->lacks_memory = engine->pcs.counts.failed;
 }
 
 void cpu_engine_free(struct cpu_engine *engine)
 {
     tpk_arena_free(&engine->memory);
+    pc_table_free(&engine->pcs);
 }
 
 void *cpu_allocate(struct cpu_engine *engine, size_t count, size_t size)
@@ -190,4 +194,18 @@ void cpu_log_access(const struct cpu_engine *engine, enum sim_level level, uint3
         .outcome = outcome,
     };
     sim_log_access(engine->run, &access);
+}
+
+void cpu_watch_lookup(struct cpu_engine *engine, enum sim_level level, uint32_t unit,
+                      const struct cpu_packet *request, const char *outcome)
+{
+    if (engine->run->wants_executions && request->pc != 0 &&
+        cause_of(request) == SIM_CAUSE_DEMAND) {
+        struct pc_counts *counts = pc_table_find(&engine->pcs, true, request->pc);
+        counts->accesses[level]++;
+        counts->misses[level] += strcmp(outcome, "miss") == 0;
+    }
+    if (engine->run->wants_accesses) {
+        cpu_log_access(engine, level, unit, request, outcome);
+    }
 }

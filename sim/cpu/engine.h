@@ -8,6 +8,7 @@
 #include "cpu/clock.h"
 #include "cpu/packet.h"
 #include "memory/bits.h"
+#include "memory/pcs.h"
 #include "sim.h"
 #include "util/arena.h"
 
@@ -53,6 +54,9 @@ struct cpu_engine {
     bool lacks_memory;
     struct cpu_packet *free_packets;
     jmp_buf escape;
+
+    bool is_watched; /* so caches call cpu_watch_lookup */
+    struct pc_table pcs;
 };
 
 void cpu_engine_init(struct cpu_engine *engine, struct sim_run *run, uint64_t cycle_ticks);
@@ -281,5 +285,9 @@ static inline uint64_t cpu_gauge_integral(const struct cpu_gauge *gauge, uint64_
 /* For --log-accesses. Call it only if the run wants them. */
 void cpu_log_access(const struct cpu_engine *engine, enum sim_level level, uint32_t unit,
                     const struct cpu_packet *request, const char *outcome);
+
+/* Counts a cache's lookup by its pc, and logs it, as far as the run wants those. */
+void cpu_watch_lookup(struct cpu_engine *engine, enum sim_level level, uint32_t unit,
+                      const struct cpu_packet *request, const char *outcome);
 
 #endif

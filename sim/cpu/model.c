@@ -227,7 +227,8 @@ static tpk_status simulate(struct sim_run *run, tpk_error *error)
     /* As in gem5, elastic traces end the run at once. Packets have no such end. */
     cpu_engine_run(&system->engine, has_packets ? memory_has_work : NULL, system);
     settle_at(system, max64(system->engine.now, system->ticks));
-    TPK_TRY(system->engine.status);
+    TPK_TRY(system->engine.pcs.counts.failed ? tpk_fail_memory(error) : system->engine.status);
+    pc_table_hand_in(&system->engine.pcs, run);
     for (size_t core = 0; core < run->core_count; core++) {
         report_oddities(run, &system->sources[core].player);
     }

@@ -3,6 +3,7 @@
 #define SIM_FUNCTIONAL_CACHE_H
 
 #include "functional/optimum.h"
+#include "memory/pcs.h"
 #include "memory/prefetcher.h"
 #include "sim.h"
 
@@ -29,17 +30,11 @@ struct functional_counters {
     uint64_t optimal_misses[OPTIMUM_RULES];
 };
 
-/* The data accesses of one instruction, by sim_level. */
-struct functional_pc {
-    uint64_t pc, executions;
-    uint64_t accesses[SIM_LEVEL_DRAM], misses[SIM_LEVEL_DRAM];
-};
-
 /* What all the requests that stem from one access of the trace have in common. */
 struct functional_origin {
     struct sim_run *run;
     uint64_t pc, step, tick;
-    struct functional_pc *counted; /* takes the counts of the access */
+    struct pc_counts *counted; /* takes the counts of the access */
     uint32_t core;
     bool is_warming; /* so nothing is logged */
 };

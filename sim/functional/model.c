@@ -134,8 +134,7 @@ static void destroy(struct sim_run *run)
         functional_feed_close(&system->feeds[core]);
     }
     tpk_map_free(&system->cores_by_thread);
-    tpk_map_free(&system->places_by_pc);
-    tpk_buffer_free(&system->pcs);
+    pc_table_free(&system->pcs);
     free(system->feeds);
     free(system->cores);
     free(system);

@@ -6,9 +6,6 @@
 
 enum { PROGRAM_ADDRESS_BITS = 48 };
 
-/* The first place among the pcs takes the counts that nobody wants. */
-enum { UNCOUNTED = 0 };
-
 static tpk_status enter_thread(struct functional_system *system, uint64_t thread, tpk_error *error)
 {
     uint64_t order = tpk_map_get(&system->cores_by_thread, thread);
@@ -34,39 +31,9 @@ TPK_INLINE tpk_status follow_thread(struct functional_system *system, uint64_t t
                                                               : TPK_OK;
 }
 
-static size_t find_place(struct functional_system *system, uint64_t pc)
-{
-    const uint64_t known = tpk_map_get(&system->places_by_pc, pc);
-    if (known != 0) {
-        return known;
-    }
-    const size_t place = system->pcs.size / sizeof(struct functional_pc);
-    tpk_put_bytes(&system->pcs, &(struct functional_pc){.pc = pc}, sizeof(struct functional_pc));
-    system->pcs.failed = system->pcs.failed || !tpk_map_put(&system->places_by_pc, pc, place);
-    return system->pcs.failed ? UNCOUNTED : place;
-}
-
-TPK_INLINE struct functional_pc *pc_at(const struct functional_system *system, size_t place)
-{
-    return (struct functional_pc *)system->pcs.data + place;
-}
-
-TPK_INLINE struct functional_pc *counts_of(struct functional_system *system, bool is_wanted,
-                                           uint64_t pc)
-{
-    uint32_t *place = &system->recent_places[pc % FUNCTIONAL_RECENT_PCS];
-    if (!is_wanted) {
-        return pc_at(system, UNCOUNTED);
-    }
-    if (TPK_UNLIKELY(*place == UNCOUNTED || pc_at(system, *place)->pc != pc)) {
-        *place = (uint32_t)find_place(system, pc);
-    }
-    return pc_at(system, *place);
-}
-
 /* Counts an access that needs no more than that. Else `counts` is ready for the caches' own. */
 TPK_INLINE bool repeats(struct functional_system *system, struct functional_cache *cache,
-                        struct functional_request request, struct functional_pc *counts)
+                        struct functional_request request, struct pc_counts *counts)
 {
     const bool is_fetch = request.type == TPK_REQUEST_FETCH;
     counts->executions += is_fetch;
@@ -75,7 +42,7 @@ TPK_INLINE bool repeats(struct functional_system *system, struct functional_cach
             request.type == TPK_REQUEST_LOAD || request.type == TPK_REQUEST_STORE;
         return true;
     }
-    system->origin.counted = is_fetch ? pc_at(system, UNCOUNTED) : counts;
+    system->origin.counted = is_fetch ? pc_table_discards(&system->pcs) : counts;
     return false;
 }
 
@@ -105,7 +72,7 @@ static tpk_status play_accesses(struct functional_system *system, struct functio
             access->address + feed->address_offset, (uint32_t)max64(access->size, 1),
             (uint8_t)type_of(flags), (flags & TPK_MEMORY_READ) != 0,
             !is_fetch && (flags & TPK_MEMORY_WRITE) != 0};
-        struct functional_pc *counts = counts_of(system, (flags & pc_flag) != 0, access->pc);
+        struct pc_counts *counts = pc_table_find(&system->pcs, (flags & pc_flag) != 0, access->pc);
         if ((flags & TPK_MEMORY_SHARED) == 0 && !repeats(system, cache, request, counts)) {
             origin->pc = access->pc;
             origin->step = system->steps + access->record - feed->played;
@@ -127,7 +94,7 @@ static void look_up_event(struct functional_system *system, struct functional_ca
 
 TPK_INLINE void play_event_access(struct functional_system *system,
                                   const struct functional_core *core, const tpk_event *event,
-                                  const tpk_event_access *access, struct functional_pc *counts,
+                                  const tpk_event_access *access, struct pc_counts *counts,
                                   size_t place)
 {
     static const struct functional_request requests[TPK_EVENT_OPERATIONS] = {
@@ -153,7 +120,7 @@ TPK_INLINE void play_event_access(struct functional_system *system,
         request.address = access->address;
         request.size = size;
         counts->executions += is_fetch;
-        system->origin.counted = is_fetch ? pc_at(system, UNCOUNTED) : counts;
+        system->origin.counted = is_fetch ? pc_table_discards(&system->pcs) : counts;
         look_up_event(system, is_fetch ? core->fetch_side : core->data_side, request, event->pc,
                       place);
     }
@@ -176,16 +143,18 @@ TPK_INLINE size_t play_turn(struct functional_system *system, const tpk_event *e
             const struct functional_request request = {
                 event->pc, event->length + (event->length == 0U), TPK_REQUEST_FETCH, .reads = true};
             if (is_detailed && run->wants_executions) {
-                counts_of(system, (event->present & pc_flag) != 0, event->pc)->executions++;
+                pc_table_find(&system->pcs, (event->present & pc_flag) != 0, event->pc)
+                    ->executions++;
             }
             if (!functional_repeat(core.fetch_side, request)) {
-                system->origin.counted = pc_at(system, UNCOUNTED);
+                system->origin.counted = pc_table_discards(&system->pcs);
                 look_up_event(system, core.fetch_side, request, event->pc, place);
             }
         }
         for (unsigned i = 0; i < event->access_count; i++) {
-            play_event_access(system, &core, event, &event->accesses[i],
-                              counts_of(system, (event->present & pc_flag) != 0, event->pc), place);
+            play_event_access(
+                system, &core, event, &event->accesses[i],
+                pc_table_find(&system->pcs, (event->present & pc_flag) != 0, event->pc), place);
         }
     }
     return place;
@@ -225,14 +194,6 @@ static tpk_status play(struct functional_system *system, struct functional_feed 
     return TPK_OK;
 }
 
-static void forget_pcs(struct functional_system *system)
-{
-    system->pcs.size = 0;
-    tpk_put_bytes(&system->pcs, &(struct functional_pc){0}, sizeof(struct functional_pc));
-    memset(system->recent_places, 0, sizeof system->recent_places);
-    tpk_map_clear(&system->places_by_pc);
-}
-
 static void end_warmup(struct functional_system *system)
 {
     for (struct functional_level *level = system->levels;
@@ -246,7 +207,7 @@ static void end_warmup(struct functional_system *system)
         }
     }
     functional_reset(&system->memory);
-    forget_pcs(system);
+    pc_table_clear(&system->pcs);
     system->steps = system->instructions = 0;
     system->origin.is_warming = false;
 }
@@ -255,18 +216,7 @@ static void end_warmup(struct functional_system *system)
 static bool end_part(struct sim_run *run)
 {
     struct functional_system *system = run->model;
-    for (size_t place = 1; place < system->pcs.size / sizeof(struct functional_pc); place++) {
-        const struct functional_pc *counts = pc_at(system, place);
-        sim_count_instruction(
-            run, &(struct sim_instruction){
-                     counts->pc, "",
-                     .counters = {[SIM_PC_EXECUTIONS] = counts->executions,
-                                  [SIM_PC_L1_ACCESSES] = counts->accesses[SIM_LEVEL_L1],
-                                  [SIM_PC_L1_MISSES] = counts->misses[SIM_LEVEL_L1],
-                                  [SIM_PC_L2_ACCESSES] = counts->accesses[SIM_LEVEL_L2],
-                                  [SIM_PC_L2_MISSES] = counts->misses[SIM_LEVEL_L2]}});
-    }
-    forget_pcs(system);
+    pc_table_hand_in(&system->pcs, run);
     functional_sum(system);
     const bool was_in_kernel = system->is_in_kernel;
     system->is_in_kernel = false;
@@ -275,7 +225,7 @@ static bool end_part(struct sim_run *run)
 
 static tpk_status check_health(const struct functional_system *system, tpk_error *error)
 {
-    bool lacks_memory = system->pcs.failed;
+    bool lacks_memory = system->pcs.counts.failed;
     for (const struct functional_level *level = system->levels;
          level < system->levels + FUNCTIONAL_LEVELS; level++) {
         TPK_TRY(policy_group_check(&level->replacement, error));
@@ -402,7 +352,7 @@ tpk_status functional_simulate(struct sim_run *run, tpk_error *error)
     if (run->stream == NULL) {
         sim_notice(run, "without timing, each warp's lanes pass through one set of caches in turn");
     }
-    forget_pcs(system);
+    pc_table_clear(&system->pcs);
     TPK_TRY(open_feeds(run, error));
     if (run->warmup > 0) {
         system->origin.is_warming = true;

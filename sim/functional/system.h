@@ -36,8 +36,6 @@ struct functional_core {
     uint64_t misses[FUNCTIONAL_LEVELS];              /* on demand, in its own caches */
 };
 
-enum { FUNCTIONAL_RECENT_PCS = 1 << 14 };
-
 struct functional_system {
     struct functional_config config;
     struct functional_origin origin;
@@ -49,15 +47,12 @@ struct functional_system {
     struct functional_feed *feeds; /* one for each trace */
     size_t feed_count;
     tpk_map cores_by_thread; /* the order of a thread's first access, from 1 */
-    tpk_map places_by_pc;    /* in `pcs` */
-    tpk_buffer pcs;          /* of functional_pc */
     uint64_t steps;          /* records played */
     uint64_t instructions;
     uint64_t no_time; /* stays 0 */
     uint64_t thread;  /* of the last access */
     bool has_threads, is_in_kernel;
-    uint32_t
-        recent_places[FUNCTIONAL_RECENT_PCS]; /* by the pc's low bits; they spare most searches */
+    struct pc_table pcs;
 };
 
 /* Makes a core the origin of the accesses that follow. */

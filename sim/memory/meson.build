@@ -1,1 +1,1 @@
-sim_sources += files('dram.c', 'dram_ranks.c', 'dram_scheduler.c', 'tags.c')
+sim_sources += files('dram.c', 'dram_ranks.c', 'dram_scheduler.c', 'pcs.c', 'tags.c')

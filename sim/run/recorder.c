@@ -21,7 +21,7 @@ static tpk_status check_model(const struct sim_session *session, tpk_error *erro
 {
     /* The caches without timing have all but the first. */
     static const unsigned of_gpus[] = {SIM_TIMELINE, TPK_SIM_KERNELS, TPK_SIM_STREAMS,
-                                       TPK_SIM_LINES, TPK_SIM_PCS};
+                                       TPK_SIM_LINES};
     const tpk_sim *job = session->job;
     const bool is_timed = session->model == &sim_cpu_model;
     const char *option = sim_job_prints(job, SIM_FORMAT_ACCELSIM) ? "format accelsim" : NULL;

@@ -396,3 +396,18 @@ def test_a_sweep_over_the_rob(sim):
     sim(trace, "--sweep", "rob-size=4", "--sweep", "rob-size=6", "--stats", "sweep.csv")
     with open("sweep.csv") as table:
         assert [float(row["simTicks"]) for row in csv.DictReader(table)] == [5000, 2500]
+
+
+def test_misses_by_pc_leave_out_those_that_join_a_fetch(sim):
+    # Each pc reads one line twice at once, and the second does so again much later.
+    packets = [(0x10, 0, 0), (0x10, 8, 1), (0x20, 64, 2), (0x20, 72, 3), (0x20, 64, 10 ** 6)]
+    trace = write_trace(f"r,{address},4,{tick},{pc}" for pc, address, tick in packets)
+    options = [trace, "--columns", "tick,pc", "--l2cache", "--stats"]
+    sim(*options, "alone.txt")
+    sim(*options, "beside.txt", "--by-pc", "pcs.csv")
+    with open("pcs.csv") as file:
+        counts = {row["pc"]: [int(row[name]) for name in
+                              ("l1Accesses", "l1Misses", "l2Accesses", "l2Misses")]
+                  for row in csv.DictReader(file)}
+    assert counts == {"0x0010": [2, 1, 1, 1], "0x0020": [3, 1, 1, 1]}
+    assert str(read_dumps("alone.txt")) == str(read_dumps("beside.txt"))  # some are NaN

@@ -133,13 +133,21 @@ static void add_counters(page *self, const struct stats_instruction *row,
     }
 }
 
+static bool has_misses(const struct stats_instruction *row)
+{
+    return (row->counters[SIM_PC_L1_MISSES] | row->counters[SIM_PC_L2_MISSES]) != 0;
+}
+
 static void put_missing_pcs(page *self, const struct stats_instruction *rows, size_t count)
 {
     static const enum sim_pc_counter shown[] = {SIM_PC_L1_ACCESSES, SIM_PC_L1_MISSES,
                                                 SIM_PC_L2_ACCESSES, SIM_PC_L2_MISSES};
+    if (!has_misses(rows)) {
+        return;
+    }
     page_add_column(self, 'r', "pc");
     add_counters(self, NULL, shown, TPK_COUNT_OF(shown));
-    for (const struct stats_instruction *row = rows; row < rows + count; row++) {
+    for (const struct stats_instruction *row = rows; row < rows + count && has_misses(row); row++) {
         cli_table_add(&self->table, "0x%04" PRIx64, row->pc);
         add_counters(self, row, shown, TPK_COUNT_OF(shown));
     }
