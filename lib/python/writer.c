@@ -130,7 +130,7 @@ static PyObject *begin(PyObject *object, PyObject *arguments)
 
 static PyObject *list_names(PyObject *object, PyObject *arguments)
 {
-    enum { NAMED_VALUES = 256 };
+    enum { NAMED_VALUES = 1 << 12 }; /* DynamoRIO's markers have the highest */
     const py_writer *self = (py_writer *)object;
     unsigned column = 0;
     PyObject *reader = NULL;
@@ -138,9 +138,17 @@ static PyObject *list_names(PyObject *object, PyObject *arguments)
         return NULL;
     }
     const tpk_field *field = column < self->column_count ? self->columns[column].field : NULL;
-    PyObject *list = PyList_New(field != NULL && field->name_of != NULL ? NAMED_VALUES : 0);
-    for (uint32_t i = 0; list != NULL && field != NULL && i < PyList_GET_SIZE(list); i++) {
-        py_set_item(&list, i, py_name(&((py_reader *)reader)->cache, field, i));
+    py_cache *cache = &((py_reader *)reader)->cache;
+    const uint32_t end = field != NULL && field->name_of != NULL ? NAMED_VALUES : 0;
+    PyObject *list = PyList_New(0);
+    for (uint32_t i = 0; list != NULL && i < end; i++) {
+        if (field->name_of(i, cache->gem5_version) != NULL) {
+            PyObject *name = py_name(cache, field, i);
+            if (name == NULL || PyList_Append(list, name) != 0) {
+                Py_CLEAR(list);
+            }
+            Py_XDECREF(name);
+        }
     }
     return list;
 }

@@ -12,6 +12,7 @@ from pathlib import Path
 import numpy
 import pandas
 import pytest
+from event_traces import drmemtrace_chunks, run_program, write_thread
 from plain_stream import SAMPLES, stream
 from sim_traces import write_application
 
@@ -201,6 +202,15 @@ def test_changed_addresses_move_every_lane(tracepack, app):
     tracepack.write("moved.tpk", moved(trace.batches(777)))
     before, after = (frame(each, per="lane") for each in (trace, tracepack.open("moved.tpk")))
     assert after.equals(before.assign(address=before.address + 4096))
+
+
+def test_a_frame_keeps_the_codes_of_markers(tracepack):
+    write_thread("app.trace", drmemtrace_chunks(run_program(50), thread=7))
+    trace = tracepack.open("app.trace")
+    whole = trace.to_pandas()
+    assert {"header", "timestamp"} <= set(whole.code)
+    tracepack.write("out.tpk", whole, like=trace)
+    assert list(tracepack.open("out.tpk")) == list(trace)
 
 
 def test_chosen_rows_keep_their_parents(tracepack, sample):

@@ -81,7 +81,7 @@ class _Output:
         if text.isdecimal() and int(text) < 2**32:
             return int(text)
         if text not in self.codes[place]:
-            raise UsageError(f"{name!r} is no {self.columns[place].name} of a {self.kind}")
+            raise UsageError(f"{name!r} is no {self.columns[place].name} of any {self.kind}")
         return self.codes[place][text]
 
     def _is_fixed(self, column: Column) -> bool:
@@ -91,7 +91,7 @@ class _Output:
         known = [column.name for column in self.columns]
         given = {name: numpy.asarray(batch[name]) for name in batch}
         for name in given.keys() - {*known, "record"}:
-            raise UsageError(f"a {self.kind} has no column {name!r}; it has {', '.join(known)}")
+            raise UsageError(f"{self.kind}s have no column {name!r}; they have {', '.join(known)}")
         shapes = {values.shape for values in given.values()}
         if len(shapes) != 1 or len(next(iter(shapes))) != 1:
             raise UsageError("a batch needs one-dimensional columns of one length")
