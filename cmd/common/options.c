@@ -153,7 +153,9 @@ static bool is_foreign(const option_table *table, const char *word)
         return false;
     }
     if (word[1] != '-') {
-        return word[2] != '\0' && !isdigit((unsigned char)word[2]);
+        const char *rest = word + 2;
+        rest += strchr(table->letters, word[1]) != NULL ? strspn(rest, table->letters) : 0;
+        return *rest != '\0' && !isdigit((unsigned char)*rest);
     }
     const size_t size = strcspn(word + 2, "=");
     for (size_t i = 0; i < table->count; i++) {
