@@ -152,7 +152,7 @@ static gpu_kernel *next_to_begin(gpu_device *gpu)
 static tpk_status begin_kernels(gpu_device *gpu, uint64_t cycle, tpk_error *error)
 {
     for (gpu_kernel *kernel = NULL;
-         !gpu_ops_are_crowded(&gpu->first_lane.ops) && (kernel = next_to_begin(gpu)) != NULL;) {
+         gpu->spent_ops.count <= GPU_CROWDED_OPS && (kernel = next_to_begin(gpu)) != NULL;) {
         kernel->source = &gpu->trace;
         if (gpu->places > 1) {
             TPK_TRY(gpu_lend_clone(gpu, kernel->ordinal, &kernel->source, error));

@@ -30,7 +30,6 @@ typedef struct gpu_kernel {
     gpu_cluster *forming;     /* placed in part; or NULL */
     uint64_t start, ready_at; /* the cycles before and after its launch latency */
     uint64_t block_limits[GPU_RESOURCES];
-    struct gpu_core_counters own;
 } gpu_kernel;
 
 /* A lane is a share of the SMs with all that they change, so that lanes can run at once. The memory
@@ -67,6 +66,7 @@ typedef struct gpu_device {
     gpu_source trace;
     tpk_buffer clones;   /* of gpu_source *, for kernels that were read ahead */
     double *snapshot;    /* of one such kernel's counters */
+    tpk_map spent_ops;   /* the keys of the ops of kernels that have ended since none was running */
     tpk_buffer clusters; /* of gpu_cluster *, until their blocks have ended */
     uint64_t first_stream;
     bool has_several_streams, has_oversized_block, has_split_cluster;
@@ -113,13 +113,15 @@ void gpu_settle(gpu_device *gpu, uint64_t cycle, bool final);
 /* lanes.c. False if memory runs out. */
 bool gpu_add_lane(gpu_device *gpu);
 void gpu_free_lanes(gpu_device *gpu);
-/* Shares out the SMs for a kernel of that many blocks, of `warps` each. */
-tpk_status gpu_choose_lanes(gpu_device *gpu, uint64_t blocks, uint32_t warps, tpk_error *error);
+/* Shares out the SMs for a kernel that begins while none runs. */
+tpk_status gpu_choose_lanes(gpu_device *gpu, const gpu_kernel *kernel, tpk_error *error);
 /* Gives the failure of the lowest lane that has one. */
 tpk_status gpu_check_lanes(const gpu_device *gpu, tpk_error *error);
 /* These bring the totals up to date: only those of instructions, or all. */
 void gpu_count_instructions(gpu_device *gpu);
 void gpu_gather_lanes(gpu_device *gpu);
+/* Moves what the lanes have counted for one of several kernels to `sum`. */
+void gpu_gather_share(gpu_device *gpu, unsigned place, struct gpu_core_counters *sum);
 
 /* dispatch.c. Simulates until a kernel has ended, which it gives, or until the run must stop. */
 tpk_status gpu_run_kernels(gpu_device *gpu, gpu_kernel **ended, tpk_error *error);

@@ -116,12 +116,13 @@ tpk_status gpu_begin_kernel(gpu_device *gpu, gpu_kernel *kernel, uint64_t cycle,
     *launch = (gpu_launch){
         .kernel = *header, .place = (uint32_t)(kernel - gpu->kernels), .end = kernel->ready_at};
     TPK_TRY(size_blocks(gpu, launch, error));
-    TPK_TRY(gpu_choose_lanes(gpu, kernel->grid_blocks, launch->warps, error));
+    TPK_TRY(gpu->running_count == 0 ? gpu_choose_lanes(gpu, kernel, error) : TPK_OK);
     set_occupancy(gpu, kernel);
     if (config->overlaps) {
-        kernel->own =
-            (struct gpu_core_counters){.load_latency.shift = gpu->counters.load_latency.shift};
-        launch->own = &kernel->own;
+        for (uint32_t i = 0; i < gpu->lane_count; i++) {
+            gpu->lanes[i]->context.shares[launch->place] =
+                (struct gpu_core_counters){.load_latency.shift = gpu->counters.load_latency.shift};
+        }
         gpu_memory_clear_counters(&gpu->memory, launch->place);
     }
     if (gpu->counters.kernels++ == 0) {
@@ -158,12 +159,12 @@ static void single_out(gpu_device *gpu, gpu_kernel *kernel, uint64_t end)
     const gpu_launch *launch = &kernel->launch;
     const struct gpu_core_counters totals = gpu->counters;
     struct gpu_core_counters *own = &gpu->counters;
-    *own = kernel->own;
+    *own = (struct gpu_core_counters){.load_latency.shift = totals.load_latency.shift};
     own->kernels = 1;
     own->blocks = launch->blocks;
     own->launch_cycles = min64(kernel->ready_at, end) - kernel->start;
     set_time(gpu, own, end - kernel->start);
-    gpu_ops_add_up(&gpu->first_lane.ops, launch->place, own);
+    gpu_gather_share(gpu, launch->place, own);
     gpu_memory_swap_counters(&gpu->memory, launch->place);
     stats_snapshot(gpu->run->stats, gpu->snapshot);
     gpu_memory_swap_counters(&gpu->memory, launch->place);
@@ -192,7 +193,7 @@ void gpu_end_kernel(gpu_device *gpu, gpu_kernel *kernel, bool reports)
     memcpy(gpu->levels.block_limits, kernel->block_limits, sizeof kernel->block_limits);
     gpu->levels.block_warps = launch->warps;
     gpu_settle(gpu, gpu->cycle, gpu->stopped || gpu->running_count == 1);
-    if (launch->own != NULL) {
+    if (gpu->config.launch.overlaps) {
         const bool is_whole = launch->ended_blocks == launch->blocks;
         single_out(gpu, kernel, is_whole ? min64(launch->end, gpu->cycle) : gpu->cycle);
         pass_on_sms(gpu, launch);
@@ -200,13 +201,18 @@ void gpu_end_kernel(gpu_device *gpu, gpu_kernel *kernel, bool reports)
     gpu_ops *tables[GPU_MAX_LANES];
     for (uint32_t i = 0; i < gpu->lane_count; i++) {
         tables[i] = &gpu->lanes[i]->ops;
+        gpu->heap.failed |=
+            gpu->running_count > 1 && !gpu_ops_list_keys(tables[i], launch->place, &gpu->spent_ops);
     }
     gpu->heap.failed |= !gpu_ops_end_kernel(tables, gpu->lane_count, launch->place, gpu->run);
     kernel->state = GPU_KERNEL_ABSENT;
     gpu_return_sources(kernel);
     gpu->offered = gpu->offered == kernel ? NULL : gpu->offered;
     gpu->kernel_count--;
-    if (--gpu->running_count == 0 && gpu->config.l2.flush) {
+    if (--gpu->running_count == 0) {
+        tpk_map_clear(&gpu->spent_ops);
+    }
+    if (gpu->running_count == 0 && gpu->config.l2.flush) {
         gpu_memory_flush(&gpu->memory);
     }
     if (reports) {

@@ -25,6 +25,9 @@ bool gpu_add_lane(gpu_device *gpu)
                  gpu_heap_take(&gpu->heap, gpu->places, sizeof(gpu_code)), gpu->places,
                  gpu->run->wants_pcs || config->launch.overlaps);
     lane->context.pages = &gpu->pages;
+    if (config->launch.overlaps) {
+        lane->context.shares = gpu_heap_take(&gpu->heap, gpu->places, sizeof *lane->context.shares);
+    }
     gpu_sm_context_init(&lane->context, &gpu->memory, &lane->ops,
                         gpu->schedulers.members[0].policy);
     lane->context.error = &lane->error;
@@ -35,6 +38,7 @@ bool gpu_add_lane(gpu_device *gpu)
 void gpu_free_lanes(gpu_device *gpu)
 {
     gpu_crew_destroy(gpu->crew);
+    tpk_map_free(&gpu->spent_ops);
     for (uint32_t i = 0; i < gpu->made_lanes; i++) {
         gpu_ops_free(&gpu->lanes[i]->ops);
         tpk_buffer_free(&gpu->lanes[i]->tally.log);
@@ -43,19 +47,31 @@ void gpu_free_lanes(gpu_device *gpu)
 
 static uint32_t most_lanes(const gpu_device *gpu)
 {
-    if (gpu->config.launch.overlaps || gpu->memory.window < SHORTEST_SHARED_WINDOW) {
+    if (gpu->memory.window < SHORTEST_SHARED_WINDOW) {
         return 1;
     }
     return (uint32_t)min64(min64(gpu->run->threads, GPU_MAX_LANES),
                            gpu->config.sms / GPU_LANE_STRIPE);
 }
 
-tpk_status gpu_choose_lanes(gpu_device *gpu, uint64_t blocks, uint32_t warps, tpk_error *error)
+/* Lanes cannot change while a kernel runs, so all are taken if another stream may join it. */
+static uint64_t useful_lanes(const gpu_device *gpu, const gpu_kernel *kernel)
+{
+    for (const gpu_kernel *other = gpu->kernels; other < gpu->kernels + gpu->places; other++) {
+        if (other->state == GPU_KERNEL_QUEUED &&
+            other->launch.kernel.stream_id != kernel->launch.kernel.stream_id) {
+            return GPU_MAX_LANES;
+        }
+    }
+    const uint64_t blocks = kernel->grid_blocks;
+    return min64(blocks / GPU_LANE_STRIPE,
+                 min64(blocks, UINT32_MAX) * kernel->launch.warps / WARPS_PER_LANE);
+}
+
+tpk_status gpu_choose_lanes(gpu_device *gpu, const gpu_kernel *kernel, tpk_error *error)
 {
     const uint32_t most = most_lanes(gpu);
-    const uint64_t useful =
-        min64(blocks / GPU_LANE_STRIPE, min64(blocks, UINT32_MAX) * warps / WARPS_PER_LANE);
-    const uint32_t count = (uint32_t)max64(min64(most, useful), 1);
+    const uint32_t count = (uint32_t)max64(min64(most, useful_lanes(gpu, kernel)), 1);
     if (count == gpu->lane_count) {
         return TPK_OK;
     }
@@ -111,24 +127,37 @@ void gpu_count_instructions(gpu_device *gpu)
     }
 }
 
+/* The sum of squares is a whole number, and so exact in any order. */
+static void move_counts(struct gpu_core_counters *totals, struct gpu_core_counters *counters,
+                        double *squares)
+{
+    for (size_t state = 0; state < GPU_WARP_STATES; state++) {
+        totals->warp_cycles[state] += counters->warp_cycles[state];
+    }
+    totals->warp_slot_cycles += counters->warp_slot_cycles;
+    for (size_t bucket = 0; bucket <= STATS_BUCKETS; bucket++) {
+        totals->load_latency.buckets[bucket] += counters->load_latency.buckets[bucket];
+    }
+    totals->load_latency.sum += counters->load_latency.sum;
+    *squares += counters->load_latency.squares;
+    *counters = (struct gpu_core_counters){.load_latency.shift = totals->load_latency.shift};
+}
+
+void gpu_gather_share(gpu_device *gpu, unsigned place, struct gpu_core_counters *sum)
+{
+    for (uint32_t i = 0; i < gpu->lane_count; i++) {
+        move_counts(sum, &gpu->lanes[i]->context.shares[place], &sum->load_latency.squares);
+        gpu_ops_add_up(&gpu->lanes[i]->ops, place, sum);
+    }
+}
+
 void gpu_gather_lanes(gpu_device *gpu)
 {
-    struct gpu_core_counters *totals = &gpu->counters;
-    double squares = 0; /* a whole number, and so exact in any order */
+    double squares = 0;
     for (uint32_t i = 0; i < gpu->lane_count; i++) {
-        struct gpu_core_counters *counters = &gpu->lanes[i]->context.counters;
-        for (size_t state = 0; state < GPU_WARP_STATES; state++) {
-            totals->warp_cycles[state] += counters->warp_cycles[state];
-        }
-        totals->warp_slot_cycles += counters->warp_slot_cycles;
-        for (size_t bucket = 0; bucket <= STATS_BUCKETS; bucket++) {
-            totals->load_latency.buckets[bucket] += counters->load_latency.buckets[bucket];
-        }
-        totals->load_latency.sum += counters->load_latency.sum;
-        squares += counters->load_latency.squares;
-        *counters = (struct gpu_core_counters){.load_latency.shift = totals->load_latency.shift};
+        move_counts(&gpu->counters, &gpu->lanes[i]->context.counters, &squares);
     }
-    totals->load_latency.squares += squares;
+    gpu->counters.load_latency.squares += squares;
     gpu_count_instructions(gpu);
     gpu_memory_total_counters(&gpu->memory);
 }

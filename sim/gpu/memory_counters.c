@@ -217,13 +217,39 @@ static void add_words(void *sum, const void *term, size_t size, int64_t factor)
     }
 }
 
+static void move_numbers(struct gpu_counters *sum, struct gpu_counters *term)
+{
+    add_words(sum, term, offsetof(struct gpu_counters, sms), 1);
+    memset(term, 0, offsetof(struct gpu_counters, sms));
+}
+
+void gpu_memory_give_shares(gpu_memory *memory, gpu_tally *tally)
+{
+    const struct gpu_counters *first = memory->tally->shares;
+    const uint32_t places = memory->config->launch.most_kernels;
+    if (first == NULL || tally->shares != NULL) {
+        return;
+    }
+    tally->shares = gpu_heap_take(memory->heap, places, sizeof *first);
+    for (uint32_t place = 0; tally->shares != NULL && place < places; place++) {
+        tally->shares[place].sms = first[place].sms;
+        tally->shares[place].slices = first[place].slices;
+    }
+}
+
+static void gather_share(gpu_memory *memory, unsigned place)
+{
+    for (uint32_t i = 1; i < memory->tally_count; i++) {
+        move_numbers(&memory->tally->shares[place], &memory->tallies[i]->shares[place]);
+    }
+}
+
 void gpu_memory_total_counters(gpu_memory *memory)
 {
     struct gpu_counters *counters = &memory->tally->counters;
     for (uint32_t i = 1; i < memory->tally_count; i++) {
         gpu_tally *lane = memory->tallies[i];
-        add_words(counters, &lane->counters, offsetof(struct gpu_counters, sms), 1);
-        lane->counters = (struct gpu_counters){0};
+        move_numbers(counters, &lane->counters);
         gpu_count_null_lanes(memory->tally, lane->null_lanes, lane->first_null_pc);
         lane->null_lanes = 0;
     }
@@ -245,6 +271,7 @@ static void add_counters(const gpu_memory *memory, struct gpu_counters *sum,
 
 void gpu_memory_clear_counters(gpu_memory *memory, unsigned place)
 {
+    gather_share(memory, place);
     add_counters(memory, &memory->tally->shares[place], &memory->tally->shares[place], -1);
     memory->running_places[place] = true;
 }
@@ -265,6 +292,7 @@ void gpu_memory_swap_counters(gpu_memory *memory, unsigned place)
     add_counters(memory, others, reported, 1);
     for (uint32_t other = 0; other < places; other++) {
         if (memory->running_places[other]) {
+            gather_share(memory, other);
             add_counters(memory, others, &shares[other], 1);
         }
     }

@@ -76,9 +76,13 @@ struct gpu_counters {
 };
 
 struct gpu_memory;
+struct gpu_tally;
 
 /* Also allocates the counters of each L1 and slice. Check the heap afterwards. */
 void gpu_memory_register_counters(struct gpu_memory *memory, struct stats_registry *stats);
+
+/* If kernels overlap, makes a further lane's tally count for each. Check the heap afterwards. */
+void gpu_memory_give_shares(struct gpu_memory *memory, struct gpu_tally *tally);
 
 /* While kernels overlap, each has a place. This forgets what the last kernel there counted. */
 void gpu_memory_clear_counters(struct gpu_memory *memory, unsigned place);

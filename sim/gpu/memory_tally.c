@@ -58,15 +58,15 @@ void gpu_gather_lookups(struct gpu_cache_counters *cache, struct gpu_unit_counte
     *cache = (struct gpu_cache_counters){0};
 }
 
-struct gpu_counters *gpu_share_of(const gpu_tally *tally, uint32_t op)
+struct gpu_counters *gpu_share_of(const gpu_tally *tally, const struct gpu_ops *ops, uint32_t op)
 {
-    return &tally->shares[gpu_op_at(tally->ops[0], op)->place];
+    return &tally->shares[gpu_op_at(ops, op)->place];
 }
 
 void gpu_share_lookup(const gpu_tally *tally, enum sim_level level, uint32_t unit,
                       const gpu_packet *request, unsigned outcome, uint64_t waited)
 {
-    struct gpu_counters *share = gpu_share_of(tally, request->op);
+    struct gpu_counters *share = gpu_share_of(tally, tally->ops[request->from], request->op);
     struct gpu_cache_counters one = {0};
     one.reservation_fails[request->kind & GPU_PACKET_TYPE] = waited;
     if (outcome < GPU_OUTCOMES) {

@@ -19,7 +19,8 @@ typedef struct gpu_tally {
      * is an op's index times two, plus one for a miss. */
     tpk_buffer *notes;
     const uint8_t *lanes; /* of each SM */
-    /* NULL unless kernels overlap: what each running kernel has counted, by its place. */
+    /* NULL unless kernels overlap: what each running kernel has counted, by its place. The counters
+     * of L1s and slices are the same for all tallies, as each has one lane. */
     struct gpu_counters *shares;
     bool logs;
     tpk_buffer log;                     /* of gpu_logged, not yet in order */
@@ -39,16 +40,19 @@ void gpu_log(gpu_tally *tally, uint64_t cycle, enum sim_level level, uint32_t un
 const char *gpu_outcome_name(enum gpu_outcome outcome);
 
 /* That of the kernel which the op belongs to. */
-struct gpu_counters *gpu_share_of(const gpu_tally *tally, uint32_t op);
+struct gpu_counters *gpu_share_of(const gpu_tally *tally, const struct gpu_ops *ops, uint32_t op);
 
-/* Adds to a member of the counters, for the op with that index or for GPU_NO_OP. */
-#define GPU_COUNT(tally, op, member, amount)                              \
+/* Adds to a member of the counters, for the op with that index in `ops` or for GPU_NO_OP. */
+#define GPU_COUNT(tally, ops, op, member, amount)                         \
     do {                                                                  \
         (tally)->counters.member += (amount);                             \
         if (TPK_UNLIKELY((tally)->shares != NULL) && (op) != GPU_NO_OP) { \
-            gpu_share_of(tally, op)->member += (amount);                  \
+            gpu_share_of(tally, ops, op)->member += (amount);             \
         }                                                                 \
     } while (0)
+
+#define GPU_COUNT_REQUEST(tally, request, member, amount) \
+    GPU_COUNT(tally, (tally)->ops[(request)->from], (request)->op, member, amount)
 
 /* Adds what one request has done in one L1 or slice to its kernel's share. */
 void gpu_share_lookup(const gpu_tally *tally, enum sim_level level, uint32_t unit,
@@ -80,6 +84,9 @@ TPK_INLINE void gpu_count_lookup(gpu_tally *tally, enum sim_level level,
     } else if (level == SIM_LEVEL_L2 && tally->notes != NULL && request->op != GPU_NO_OP) {
         const uint32_t note = request->op * 2 + (outcome >= GPU_MISS);
         tpk_put_bytes(&tally->notes[tally->lanes[request->from]], &note, sizeof note);
+        if (TPK_UNLIKELY(tally->shares != NULL)) {
+            gpu_share_lookup(tally, level, unit, request, outcome, 0);
+        }
     }
     if (TPK_UNLIKELY(tally->logs)) {
         gpu_log(tally, cycle, level, unit, *request, gpu_outcome_name(outcome));

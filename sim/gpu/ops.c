@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "util/array.h"
 #include "util/error.h"
 #include "util/hash.h"
 
@@ -13,7 +14,6 @@ enum {
     ROW_SET_BITS = 64,
     /* With more ops than this from earlier kernels, the table starts again. */
     KEPT_OPS = 1 << 17,
-    CROWDED_OPS = 4 * KEPT_OPS,
 };
 
 void gpu_ops_init(gpu_ops *ops, const gpu_sm_config *config, gpu_tally *tally, gpu_code *codes,
@@ -43,9 +43,19 @@ void gpu_ops_free(gpu_ops *ops)
     tpk_arena_free(&ops->opcode_storage);
 }
 
-bool gpu_ops_are_crowded(const gpu_ops *ops)
+/* An id is a hash, so a small sum with it makes another that is as good. */
+static uint64_t key_of(const gpu_ops *ops, uint64_t id, unsigned place)
 {
-    return ops->running != 0 && ops->by_id.count > CROWDED_OPS;
+    return id + (uint64_t)ops->codes[place].sm_version * GPU_MAX_KERNELS + place;
+}
+
+bool gpu_ops_list_keys(const gpu_ops *ops, unsigned place, tpk_map *keys)
+{
+    bool fits = true;
+    TPK_EACH (gpu_op *, op, ops->codes[place].used) {
+        fits = fits && tpk_map_put(keys, key_of(ops, (*op)->id, place), 1);
+    }
+    return fits;
 }
 
 void gpu_ops_begin_kernel(gpu_ops *ops, unsigned place, uint32_t sm_version, uint32_t warp_slots)
@@ -359,16 +369,14 @@ tpk_status gpu_ops_follow(gpu_ops *ops, gpu_op *previous, const tpk_gpu_op *sour
                           tpk_error *error)
 {
     gpu_code *code = &ops->codes[previous->place];
-    /* An id is a hash, so a small sum with it makes another that is as good. */
-    const uint64_t key =
-        source->id + (uint64_t)code->sm_version * GPU_MAX_KERNELS + previous->place;
+    const uint64_t key = key_of(ops, source->id, previous->place);
     const uint64_t number = tpk_map_get(&ops->by_id, key);
     if (number == 0 &&
         (ops->by_id.count == GPU_MAX_OPS || gpu_opcode_count(ops) == GPU_MAX_OPCODES)) {
         return tpk_fail(
             error, TPK_ERROR_UNSUPPORTED,
             "the limits are %d distinct instructions in a kernel, and %d opcodes in a trace",
-            GPU_MAX_OPS - CROWDED_OPS, GPU_MAX_OPCODES);
+            GPU_MAX_OPS - GPU_CROWDED_OPS, GPU_MAX_OPCODES);
     }
     gpu_op *op = number != 0 ? pointer_in(&ops->all, number) : add_op(ops, source, previous->place);
     if (op == NULL || (number == 0 && !add_pointer(&ops->by_id, key, &ops->all, op))) {

@@ -29,6 +29,8 @@ enum {
     GPU_OPEN_RESULT = 1 << 22,
     GPU_STAMP_BITS = 22,
     GPU_MAX_OPS = 1 << (GPU_STAMP_BITS - 1), /* in the table at once */
+    /* A table is emptied only while no kernel runs, so with this many spent ops the next waits. */
+    GPU_CROWDED_OPS = GPU_MAX_OPS / 4,
     GPU_MAX_OPCODES = 1 << 14,
 };
 
@@ -129,8 +131,8 @@ void gpu_ops_init(gpu_ops *ops, const gpu_sm_config *config, gpu_tally *tally, g
                   uint32_t places, bool counts_pcs);
 void gpu_ops_free(gpu_ops *ops);
 
-/* The table is emptied only while no kernel runs, so at this size the next should wait for that. */
-bool gpu_ops_are_crowded(const gpu_ops *ops);
+/* Adds the keys of the kernel's ops, which are the same in every lane. False if memory runs out. */
+bool gpu_ops_list_keys(const gpu_ops *ops, unsigned place, tpk_map *keys);
 
 /* Kernels that overlap must have the same `warp_slots`. */
 void gpu_ops_begin_kernel(gpu_ops *ops, unsigned place, uint32_t sm_version, uint32_t warp_slots);

@@ -167,11 +167,13 @@ TPK_INLINE void complete(gpu_memory *memory, gpu_channel *channel,
         }
     }
     const bool is_awaited = (request->token & TOKEN_IS_AWAITED) != 0;
-    const uint32_t op = is_awaited && TPK_UNLIKELY(channel->tally->shares != NULL)
-                            ? cause_of(channel, request)->op
-                            : GPU_NO_OP;
-    GPU_COUNT(channel->tally, op, dram.transfers, gpu_count_sectors(sectors));
-    GPU_COUNT(channel->tally, op, dram.row_hits, gpu_count_sectors(sectors) - !request->row_hit);
+    static const gpu_packet no_cause = {.op = GPU_NO_OP};
+    const gpu_packet *cause = is_awaited && TPK_UNLIKELY(channel->tally->shares != NULL)
+                                  ? cause_of(channel, request)
+                                  : &no_cause;
+    GPU_COUNT_REQUEST(channel->tally, cause, dram.transfers, gpu_count_sectors(sectors));
+    GPU_COUNT_REQUEST(channel->tally, cause, dram.row_hits,
+                      gpu_count_sectors(sectors) - !request->row_hit);
     if (!is_awaited) {
         return;
     }

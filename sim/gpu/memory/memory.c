@@ -122,6 +122,9 @@ bool gpu_memory_set_lanes(gpu_memory *memory, gpu_tally *const *sm_tallies, uint
         tally->lanes = memory->sm_lanes;
         tally->notes = memory->ops[0]->counts_pcs ? memory->lanes[i].notes : NULL;
     }
+    for (uint32_t i = 1; i < memory->tally_count; i++) {
+        gpu_memory_give_shares(memory, memory->tallies[i]);
+    }
     for (uint32_t sm = 0; sm < memory->config->sms; sm++) {
         memory->sm_lanes[sm] = (uint8_t)(sm / GPU_LANE_STRIPE % sm_lanes);
     }

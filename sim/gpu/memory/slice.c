@@ -85,10 +85,10 @@ TPK_INLINE gpu_lookup look_up_read(slice_use use, const gpu_packet *request, uin
     if (gpu_cache_read_hits(cache_of(use), request, index, gpu_cycle_of(time))) {
         const bool shared = coalesces(use, request, time);
         const unsigned copied = slice->cache.tags.lines[index].copied;
-        GPU_COUNT(slice->tally, request->op, l2_own.copy_hits,
-                  copied >> gpu_sector_of(request->address) & 1);
+        GPU_COUNT_REQUEST(slice->tally, request, l2_own.copy_hits,
+                          copied >> gpu_sector_of(request->address) & 1);
         if (shared) {
-            GPU_COUNT(slice->tally, request->op, l2_own.coalesced, 1);
+            GPU_COUNT_REQUEST(slice->tally, request, l2_own.coalesced, 1);
         }
         slice->lookup_at = shared ? time : time + use.memory->hit_period;
         reply(use, request, time, shared);
@@ -189,8 +189,8 @@ TPK_INLINE bool look_up(slice_use use, const gpu_packet *request, uint64_t time)
         gpu_count_lookup(slice->tally, SIM_LEVEL_L2, &slice->cache.counters, slice->number, request,
                          lookup.outcome, gpu_cycle_of(time));
         if (use.has_network) {
-            GPU_COUNT(slice->tally, request->op, l2_own.far,
-                      gpu_is_far(memory, slice->number, request->from));
+            GPU_COUNT_REQUEST(slice->tally, request, l2_own.far,
+                              gpu_is_far(memory, slice->number, request->from));
         }
     }
     if (!use.plain && memory->l2.prefetches && (request->kind & GPU_PACKET_FORWARDED) == 0) {

@@ -87,10 +87,10 @@ TPK_INLINE void send_to_dram(slice_use use, const gpu_packet *request, gpu_trans
 {
     const gpu_memory *memory = use.memory;
     gpu_slice *slice = use.slice;
-    GPU_COUNT(slice->tally, request->op, dram.sectors[transfer.write],
-              gpu_count_sectors(transfer.sectors));
-    GPU_COUNT(slice->tally, request->op, dram.bursts[transfer.write],
-              memory->bursts[transfer.sectors]);
+    GPU_COUNT_REQUEST(slice->tally, request, dram.sectors[transfer.write],
+                      gpu_count_sectors(transfer.sectors));
+    GPU_COUNT_REQUEST(slice->tally, request, dram.bursts[transfer.write],
+                      memory->bursts[transfer.sectors]);
     transfer.time = gpu_tick_after(&memory->dram_clock, transfer.time + memory->l2_period);
     *(gpu_transfer *)gpu_ring_push(memory->heap, &slice->misses, sizeof transfer) = transfer;
     slice->miss_room -= slice->miss_room != 0;

@@ -56,8 +56,8 @@ TPK_INLINE uint32_t shared_cycles(const gpu_sm_context *context, const gpu_op *o
         cycles = (uint32_t)max64(cycles, words / 2);
     }
     const uint32_t index = gpu_stamp_index(op->stamp);
-    GPU_COUNT(context->tally, index, shared_cycles, cycles);
-    GPU_COUNT(context->tally, index, shared_bank_conflicts, conflicts);
+    GPU_COUNT(context->tally, context->ops, index, shared_cycles, cycles);
+    GPU_COUNT(context->tally, context->ops, index, shared_bank_conflicts, conflicts);
     gpu_count_pc(context->tally, index, SIM_PC_BANK_CONFLICTS, conflicts);
     return cycles;
 }
@@ -104,8 +104,8 @@ static void describe_bulk_copy(gpu_sm *sm, gpu_access *access, const tpk_gpu_ins
     /* A copy from shared memory to shared memory does not reach L2. */
     if ((inst->op->flags & TPK_OP_TMA) != 0 && strstr(inst->op->opcode, ".S.S") == NULL) {
         access->count = list_bulk_sectors(inst, sm->context->sectors);
-        GPU_COUNT(sm->context->tally, gpu_stamp_index(access->op->stamp), tma_sectors,
-                  access->count);
+        GPU_COUNT(sm->context->tally, sm->context->ops, gpu_stamp_index(access->op->stamp),
+                  tma_sectors, access->count);
     }
 }
 
@@ -142,8 +142,8 @@ TPK_INLINE void set_pace(const gpu_sm_context *context, gpu_access *access, uint
                                  (bytes + l1->data_bytes - 1) / l1->data_bytes);
     const uint64_t cycles = lines == 1 ? least : max64(least, deepest_bank(sectors, access->count));
     const uint32_t index = gpu_stamp_index(access->op->stamp);
-    GPU_COUNT(context->tally, index, l1_cycles, cycles);
-    GPU_COUNT(context->tally, index, l1_bank_conflicts, cycles - least);
+    GPU_COUNT(context->tally, context->ops, index, l1_cycles, cycles);
+    GPU_COUNT(context->tally, context->ops, index, l1_bank_conflicts, cycles - least);
     access->pace = (uint16_t)(gpu_fine(cycles) / access->count);
 }
 

@@ -203,7 +203,7 @@ TPK_INLINE unsigned access_cache(l1_use use, const gpu_packet *request, uint64_t
         return lookup.outcome;
     }
     if (lookup.passes_write) {
-        GPU_COUNT(sm->context->tally, request->op, l1_writes_through, 1);
+        GPU_COUNT(sm->context->tally, sm->context->ops, request->op, l1_writes_through, 1);
         send(use, request, cycle);
     } else if (!lookup.waits) {
         answer(sm, request->request, cycle);

@@ -50,7 +50,7 @@ TPK_INLINE uint32_t pass_to_crossbar(gpu_sm *sm, gpu_packet *packet, const tpk_s
         time += sm->context->memory->l1_shape.port_period;
     }
     unit->cycle = gpu_cycle_from(time);
-    GPU_COUNT(sm->context->tally, packet->op, l1_skipped, passed);
+    GPU_COUNT(sm->context->tally, sm->context->ops, packet->op, l1_skipped, passed);
     if (sm->context->config->perfect_memory) {
         sm->l1.event_at = 0;
     }
@@ -127,7 +127,7 @@ TPK_INLINE uint32_t pass_to_banks(gpu_sm *sm, const gpu_packet *packet, const tp
     l1->event_at = min64(l1->event_at, (unit->cycle + latency) | all_if(passed == 0));
     unit->cycle = cycle;
     unit->used_banks = used;
-    GPU_COUNT(context->tally, packet->op, l1_bank_conflicts, conflicts);
+    GPU_COUNT(context->tally, context->ops, packet->op, l1_bank_conflicts, conflicts);
     return passed;
 }
 

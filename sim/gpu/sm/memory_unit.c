@@ -130,8 +130,8 @@ TPK_CLONED static void finish_request(gpu_sm *sm, uint32_t number)
         request.done_at += is_copy(request.op) ? 0 : request.group;
         const uint64_t latency = request.done_at - request.issued_at;
         stats_sample(&sm->context->counters.load_latency, latency);
-        if (TPK_UNLIKELY(sm->owner->own != NULL)) {
-            stats_sample(&gpu_launch_of(sm, request.slot)->own->load_latency, latency);
+        if (TPK_UNLIKELY(sm->context->shares != NULL)) {
+            stats_sample(&sm->context->shares[request.op->place].load_latency, latency);
         }
     }
     end_instruction(sm, request.slot, request.op, request.group, request.done_at);

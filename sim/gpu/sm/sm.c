@@ -204,8 +204,8 @@ static void count_slot_cycles(gpu_sm *sm, uint64_t until)
         const uint64_t cycles =
             (until - sm->counted_until) * (sm->context->config->sm.threads / TPK_WARP_SIZE);
         sm->context->counters.warp_slot_cycles += cycles;
-        if (sm->owner->own != NULL) {
-            sm->owner->own->warp_slot_cycles += cycles;
+        if (sm->context->shares != NULL) {
+            sm->context->shares[sm->owner->place].warp_slot_cycles += cycles;
         }
         sm->counted_until = until;
     }

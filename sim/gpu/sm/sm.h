@@ -56,8 +56,7 @@ typedef struct gpu_launch {
     uint32_t warps, registers, shared_bytes; /* that a block takes */
     uint32_t most_blocks;                    /* of any kernel, on an SM that takes one of these */
     uint64_t blocks, ended_blocks;
-    uint64_t end;                  /* the cycle after its last block so far has ended */
-    struct gpu_core_counters *own; /* its share of the counters; NULL unless kernels overlap */
+    uint64_t end; /* the cycle after its last block so far has ended */
 } gpu_launch;
 
 typedef struct gpu_block {
@@ -177,6 +176,8 @@ typedef struct gpu_sm_context {
     uint32_t warp_slots; /* that an SM uses for the kernels that run */
 
     struct gpu_core_counters counters;
+    /* Each kernel's part of the counters, by its place. NULL unless kernels overlap. */
+    struct gpu_core_counters *shares;
     uint64_t forced_waits, blind_waits; /* on mbarriers; a blind one is of an unknown phase */
     gpu_posted posted[GPU_MAX_KERNELS]; /* by the kernel's place */
     gpu_opcode_tally opcodes[GPU_MAX_OPCODES]; /* by number */
