@@ -7,7 +7,7 @@ foreach kind, pattern : {'support': 'support/*.c', 'checks': 'unit/*/*.c propert
     check: true).stdout().split()}
 endforeach
 
-check_dep = dependency('check', required: false, disabler: true)
+check_dep = dependency('check', required: get_option('fuzz'), disabler: true)
 product_deps = [tracepack_dep, sim_dep]
 support_dep = declare_dependency(
   link_with: static_library('support', found['support'], dependencies: [tracepack_dep, check_dep],
