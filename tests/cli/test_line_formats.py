@@ -153,6 +153,31 @@ def test_loops_without_pcs_beat_xz(back):
     assert os.path.getsize("trace.tpk") < len(lzma.compress(text.encode(), preset=6))
 
 
+def copies(trips):
+    """A lackey trace of a loop that copies so many words at each call."""
+    return "".join("I  00400000,5\n" + "".join(
+        f"I  00400100,3\n L {0x7f000000 + 8 * turn:08x},8\n S {0x7e000000 + 8 * turn:08x},8\n"
+        for turn in range(trip)) + "I  00400103,1\n" for trip in trips)
+
+
+@pytest.mark.parametrize("trip", [12, 64, 300])
+def test_a_loop_that_repeats_its_length_costs_under_a_bit_a_call(back, trip):
+    sizes = []
+    for calls in (200, 1000):
+        text = copies([trip] * calls)
+        assert back(text, "lackey") == text
+        sizes.append(os.path.getsize("trace.tpk"))
+    assert 8 * (sizes[1] - sizes[0]) < 800
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_loops_that_end_early_or_late_come_back(back, seed):
+    chance = random.Random(seed)
+    text = copies(max(1, trip + chance.choice([0, 0, 0, 0, -1, 1, -trip // 2, 60]))
+                  for trip in chance.sample([5, 7, 50, 64, 1024, 1026, 1100], 4) for _ in range(15))
+    assert back(text, "lackey", *["--best"] * (seed % 2)) == text
+
+
 @pytest.mark.parametrize("form, lines", [
     ("lackey", ["I  00400000,4", "I  400000,4", "I  0040AB00,12", " L 1ffefff8a8,8",
                 "I  00400000,4 ", " S 1ffefff8a8,16", " M 00000010,8", "==1== note", ""]),

@@ -3,8 +3,6 @@
 #include "records/kinds.h"
 #include "util/error.h"
 
-enum { MOST_PATIENCE = 48 };
-
 /* The coder is large, and lies in huge pages: its faults would cost more than a short trace. */
 typedef struct chunk {
     tpk_arena memory;
@@ -25,7 +23,7 @@ void tpk_code_surprise(tpk_event_coder *coder, tpk_habit *habit)
     } else {
         read_run(coder);
     }
-    habit->patience = habit->patience < MOST_PATIENCE / 4 ? 4 * habit->patience + 4 : MOST_PATIENCE;
+    tpk_break_habit(habit);
 }
 
 /* NULL if out of memory. */

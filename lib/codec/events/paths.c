@@ -327,6 +327,7 @@ TPK_INLINE void learn_choice(tpk_event_coder *coder, tpk_site *from, unsigned sy
     from->usual = next->number;
     if (TPK_UNLIKELY(symbol >= SUCCESSORS || (next->traits & SITE_HAS_TEXT) != 0)) {
         from->habit.wait = from->habit.patience + 1;
+        from->habit.coast = 0;
     }
     const unsigned duties = (from->traits & (SITE_CALLS | SITE_RETURNS)) |
                             (next->traits & (SITE_IS_ASIDE | SITE_EXTRAS));
@@ -370,11 +371,12 @@ TPK_INLINE tpk_site *move_to(tpk_path *path, tpk_site *next)
 TPK_INLINE tpk_site *code_successor(tpk_event_coder *coder, const tpk_event *event)
 {
     tpk_site *from = coder->path->site;
-    if (from->habit.wait == 0) {
+    if (tpk_is_habit_counted(&from->habit)) {
         if (event != NULL ? event->thread == coder->thread &&
                                 tpk_site_fits(coder, &coder->sites[from->usual], event)
                           : coder->run > 1) {
             coder->run += event != NULL ? 1 : -1;
+            tpk_pass_habit(&from->habit);
             return move_to(coder->path, &coder->sites[from->usual]);
         }
         tpk_code_surprise(coder, &from->habit);

@@ -10,6 +10,7 @@
 #ifndef TPK_CODEC_EVENTS_STATE_H
 #define TPK_CODEC_EVENTS_STATE_H
 
+#include "codec/events/habit.h"
 #include "codec/events/symbols.h"
 #include "codec/model.h"
 #include "util/digits.h"
@@ -34,13 +35,6 @@ enum {
     LONGEST_LABEL = 40,
     BATCH = 128
 };
-
-/* How a decision becomes steady. */
-typedef struct tpk_habit {
-    uint8_t wait;                 /* times that it must still go the same way; 0 if it is steady */
-    uint8_t patience;             /* the wait after a change; it grows with each surprise */
-    uint16_t streak, last_streak; /* coded times that it has gone the same way; and before that */
-} tpk_habit;
 
 /* Places among the coder's `known` values. */
 enum {
@@ -164,29 +158,13 @@ typedef struct tpk_event_coder {
     tpk_slot slots[MAX_SLOTS];
 } tpk_event_coder;
 
-/* With masks, since `same` is hard to predict. */
-TPK_INLINE void tpk_keep_habit(tpk_habit *habit, bool same)
-{
-    const unsigned kept = 0U - same;
-    const unsigned ended = 0U - (!same & (habit->streak > 0));
-    habit->wait = (uint8_t)(((habit->wait - (habit->wait > 0)) & kept) | (habit->patience & ~kept));
-    habit->last_streak = (uint16_t)((habit->streak & ended) | (habit->last_streak & ~ended));
-    habit->streak = (uint16_t)((habit->streak + 1) & kept);
-}
-
-/* A loop often makes as many turns as it did the last time. */
-TPK_INLINE bool tpk_is_habit_due(const tpk_habit *habit)
-{
-    return habit->streak == habit->last_streak;
-}
-
 /* The site that was defined before this one, and so mostly ran before it. */
 TPK_INLINE const tpk_site *tpk_site_before(const tpk_site *site)
 {
     return site - (site->number > 0);
 }
 
-/* A steady decision has gone otherwise. The run ends, and the decision is coded. */
+/* A counted decision has gone otherwise. The run ends, and the decision is coded. */
 void tpk_code_surprise(tpk_event_coder *coder, tpk_habit *habit);
 
 /* For 1 to 4 bytes, without a loop: their number is hard to predict. */

@@ -108,10 +108,11 @@ TPK_INLINE choice choose_mode(const tpk_event_coder *coder, tpk_slot *slot, cons
     if (fitting == 0 || (slot->visits == 0 && slot->operation != TPK_EVENT_OPERATIONS)) {
         return choose_rule(coder, slot, guesses[MODE_SAME], value);
     }
-    const bool stays = (slot->by_rule < TRUSTED_RULE) &
-                       (last - MODE_AFTER_STRIDES < MODE_SAME - MODE_AFTER_STRIDES) &
+    const bool trusts_rule = (slot->by_rule == TRUSTED_RULE) |
+                             ((slot->by_rule > 0) & (slot->habit.usual_streak >= TRUSTED_RULE));
+    const bool stays = !trusts_rule & (last - MODE_AFTER_STRIDES < MODE_SAME - MODE_AFTER_STRIDES) &
                        fitting >> last;
-    if (has_echoes(slot) && slot->by_rule < TRUSTED_RULE && (fitting >> MODE_ECHO & 7) != 0) {
+    if (has_echoes(slot) && !trusts_rule && (fitting >> MODE_ECHO & 7) != 0) {
         return (choice){MODE_ECHO + (unsigned)__builtin_ctz(fitting >> MODE_ECHO), 0};
     }
     const unsigned first = fitting & (1 << MODE_RULE | 1 << MODE_OTHER_RULE | 1 << MODE_SAME);
@@ -297,10 +298,15 @@ TPK_INLINE uint64_t code_unsteady(tpk_event_coder *coder, bool encoding, unsigne
                                   uint64_t expected, uint64_t value)
 {
     tpk_slot *slot = &coder->slots[number];
-    if (slot->habit.wait == 0) {
+    if (tpk_is_habit_counted(&slot->habit)) {
+        if (encoding ? value == expected : coder->run > 1) {
+            coder->run += encoding ? 1 : -1;
+            tpk_pass_habit(&slot->habit);
+            return expected;
+        }
         tpk_code_surprise(coder, &slot->habit);
     } else if ((slot->modes & 15) == MODE_RULE) {
-        const unsigned context = slot->habit.last_streak == 0
+        const unsigned context = slot->habit.usual_streak == 0
                                      ? slot->habit.wait % 8U
                                      : 8 + 2 * number + tpk_is_habit_due(&slot->habit);
         if (!tpk_code_bit(&coder->symbols, encoding,
