@@ -154,20 +154,21 @@ def test_loops_without_pcs_beat_xz(back):
 
 
 def copies(trips):
-    """A lackey trace of a loop that copies so many words at each call."""
-    return "".join("I  00400000,5\n" + "".join(
+    """A lackey trace of a loop that copies so many words at each call, after a random branch."""
+    chance = random.Random(0)
+    return "".join("I  00400000,5\n" + "I  00400005,2\n" * chance.randrange(2) + "".join(
         f"I  00400100,3\n L {0x7f000000 + 8 * turn:08x},8\n S {0x7e000000 + 8 * turn:08x},8\n"
         for turn in range(trip)) + "I  00400103,1\n" for trip in trips)
 
 
 @pytest.mark.parametrize("trip", [12, 64, 300])
-def test_a_loop_that_repeats_its_length_costs_under_a_bit_a_call(back, trip):
+def test_a_loop_that_repeats_its_length_costs_next_to_nothing(back, trip):
     sizes = []
     for calls in (200, 1000):
         text = copies([trip] * calls)
         assert back(text, "lackey") == text
         sizes.append(os.path.getsize("trace.tpk"))
-    assert 8 * (sizes[1] - sizes[0]) < 800
+    assert 8 * (sizes[1] - sizes[0]) / 800 < 1.5  # bits for a call, of which the branch takes 1
 
 
 @pytest.mark.parametrize("seed", range(4))

@@ -51,14 +51,7 @@ TPK_INLINE bool tpk_is_habit_counted(const tpk_habit *habit)
     return habit->wait == 0 || habit->coast > 0;
 }
 
-/* After a counted decision that went the same way. */
-TPK_INLINE void tpk_pass_habit(tpk_habit *habit)
-{
-    habit->streak += habit->coast > 0;
-    habit->coast -= habit->coast > 0;
-}
-
-/* After one that went otherwise. */
+/* After a counted decision that went otherwise. */
 TPK_INLINE void tpk_break_habit(tpk_habit *habit)
 {
     habit->coast = 0;

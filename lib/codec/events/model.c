@@ -243,9 +243,11 @@ static void choose_best(void *state)
  * ones, as each would be learnt again. */
 static bool is_due(const void *state, size_t count)
 {
-    enum { MOST_WORK = 2700000, MOST_WORK_WITH_THREADS = 6000000, WORK_OF_A_SYMBOL = 7 };
+    enum { MOST_WORK = 2700000, MOST_WORK_WITH_THREADS = 6000000 };
+    enum { WORK_OF_A_TURN = 2, WORK_OF_A_SYMBOL = 7 };
     const tpk_event_coder *coder = ((const chunk *)state)->coder;
-    const uint64_t work = count + WORK_OF_A_SYMBOL * coder->symbols.count;
+    const uint64_t work =
+        count + WORK_OF_A_TURN * coder->coasted + WORK_OF_A_SYMBOL * coder->symbols.count;
     return !coder->symbols.mixes &&
            work >= (coder->has_threads ? MOST_WORK_WITH_THREADS : MOST_WORK);
 }

@@ -375,8 +375,7 @@ TPK_INLINE tpk_site *code_successor(tpk_event_coder *coder, const tpk_event *eve
         if (event != NULL ? event->thread == coder->thread &&
                                 tpk_site_fits(coder, &coder->sites[from->usual], event)
                           : coder->run > 1) {
-            coder->run += event != NULL ? 1 : -1;
-            tpk_pass_habit(&from->habit);
+            tpk_pass_counted(coder, event != NULL, &from->habit);
             return move_to(coder->path, &coder->sites[from->usual]);
         }
         tpk_code_surprise(coder, &from->habit);

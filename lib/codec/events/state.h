@@ -114,7 +114,8 @@ typedef struct tpk_path {
 } tpk_path;
 
 typedef struct tpk_event_coder {
-    uint64_t run; /* steady decisions: so far, or for the decoder 1 + those to come */
+    uint64_t run;     /* steady decisions: so far, or for the decoder 1 + those to come */
+    uint64_t coasted; /* turns so far */
     uint64_t time, thread;
     tpk_path *path;
     size_t site_count, slot_count, form_count, callee_count;
@@ -162,6 +163,16 @@ typedef struct tpk_event_coder {
 TPK_INLINE const tpk_site *tpk_site_before(const tpk_site *site)
 {
     return site - (site->number > 0);
+}
+
+/* A counted decision has gone the same way. */
+TPK_INLINE void tpk_pass_counted(tpk_event_coder *coder, bool encoding, tpk_habit *habit)
+{
+    const bool coasts = habit->coast > 0;
+    coder->run += encoding ? 1 : -1;
+    coder->coasted += coasts;
+    habit->streak += coasts;
+    habit->coast -= coasts;
 }
 
 /* A counted decision has gone otherwise. The run ends, and the decision is coded. */

@@ -300,8 +300,7 @@ TPK_INLINE uint64_t code_unsteady(tpk_event_coder *coder, bool encoding, unsigne
     tpk_slot *slot = &coder->slots[number];
     if (tpk_is_habit_counted(&slot->habit)) {
         if (encoding ? value == expected : coder->run > 1) {
-            coder->run += encoding ? 1 : -1;
-            tpk_pass_habit(&slot->habit);
+            tpk_pass_counted(coder, encoding, &slot->habit);
             return expected;
         }
         tpk_code_surprise(coder, &slot->habit);
