@@ -68,6 +68,14 @@ void tpk_note_unended_line(const tpk_hooks *hooks, uint64_t line)
                   line);
 }
 
+void tpk_note_title(const tpk_hooks *hooks, const tpk_input *input, uint64_t line, uint64_t *count)
+{
+    if (++*count <= 2) {
+        tpk_notify(hooks, "%s: line %" PRIu64 " was skipped as a title%s", tpk_input_name(input),
+                   line, *count == 2 ? ", and so is any more text before the first record" : "");
+    }
+}
+
 void tpk_window_describe(const tpk_window *window, tpk_input_info *info)
 {
     info->bytes_read = tpk_input_stored_position(window->input);

@@ -51,6 +51,9 @@ TPK_MUST_USE tpk_status tpk_window_end(const tpk_window *window, tpk_error *erro
 /* Says that the last line has no line end, which is all that shows a cut in a text. */
 void tpk_note_unended_line(const tpk_hooks *hooks, uint64_t line);
 
+/* Says that a line was skipped as a title. `count` is of those so far; only two get a notice. */
+void tpk_note_title(const tpk_hooks *hooks, const tpk_input *input, uint64_t line, uint64_t *count);
+
 void tpk_window_describe(const tpk_window *window, tpk_input_info *info);
 void tpk_window_close(tpk_window *window);
 

@@ -158,6 +158,20 @@ static bool starts_with(tpk_bytes bytes, const char *prefix)
     return bytes.size >= strlen(prefix) && memcmp(bytes.data, prefix, strlen(prefix)) == 0;
 }
 
+/* The first line that is not empty or a comment, or else the last. */
+static tpk_bytes first_statement(tpk_bytes text, size_t *number)
+{
+    for (*number = 1;; ++*number) {
+        const uint8_t *end = memchr(text.data, '\n', text.size);
+        const size_t size = end != NULL ? (size_t)(end - text.data) : text.size;
+        const tpk_bytes line = {text.data, size - (size > 0 && text.data[size - 1] == '\r')};
+        if (size + 1 >= text.size || (line.size > 0 && line.data[0] != '#')) {
+            return line;
+        }
+        text = (tpk_bytes){text.data + size + 1, text.size - size - 1};
+    }
+}
+
 static tpk_status fail_unrecognized(const tpk_input *input, tpk_error *error)
 {
     TPK_TRY(tpk_input_failure(input, error));
@@ -175,11 +189,20 @@ static tpk_status fail_unrecognized(const tpk_input *input, tpk_error *error)
     if (starts_with(head, "PK\3\4")) {
         return tpk_fail(error, TPK_ERROR_INPUT, "%s: this is a zip archive; unpack it first", name);
     }
+    if (memchr(head.data, '\0', head.size) != NULL) {
+        return tpk_fail(error, TPK_ERROR_INPUT,
+                        "%s: not a trace in a known format: byte 0 starts no .tpk, gem5, ChampSim, "
+                        "drmemtrace or plain protobuf file",
+                        name);
+    }
+    enum { LONGEST_QUOTE = 60 };
+    size_t number = 0;
+    const tpk_bytes line = first_statement(head, &number);
     return tpk_fail(error, TPK_ERROR_INPUT,
-                    "%s: not a trace in a known format (.tpk, Accel-Sim, gem5, ChampSim, "
-                    "drmemtrace, CSV, plain protobuf, or one with a line for each access): "
-                    "no magic number or first line of one at byte 0, before record 1",
-                    name);
+                    "%s: not a trace in a known format; line %zu is '%.*s%s'. With --from FORMAT, "
+                    "the error says what that format expects",
+                    name, number, (int)(line.size < LONGEST_QUOTE ? line.size : LONGEST_QUOTE),
+                    (const char *)line.data, line.size > LONGEST_QUOTE ? "..." : "");
 }
 
 /* Each pair of columns is found only in one of the tables that `tpk-dump --format csv` prints. */

@@ -59,6 +59,11 @@ def test_spellings(round_trip, spelling, name):
     assert round_trip(SPELLINGS[spelling], name) == CLEAN
 
 
+def test_a_long_title_takes_two_notices(convert):
+    result = convert("-", "--to", "csv", "-o", "-", input="a title\n" * 30 + CLEAN)
+    assert result.stdout == CLEAN and result.stderr.count("skipped as a title") == 2
+
+
 @pytest.mark.parametrize("module", [gzip, lzma])
 def test_compressed(round_trip, module):
     assert round_trip(module.compress(CLEAN.encode()), "packed") == CLEAN

@@ -26,6 +26,7 @@ typedef struct text_source {
     uint64_t requestor;  /* the last key in the header's comments */
     bool unended;        /* the last line read had no line end */
     bool any_packet;
+    uint64_t titles;
     uint32_t common_shape; /* the optional columns that every packet so far had */
     tpk_property requestors[MAX_REQUESTORS];
 } text_source;
@@ -277,8 +278,7 @@ static tpk_status take_preamble(text_source *source, tpk_gem5_line line, tpk_err
         return overruled ? TPK_OK : take_heading(source, &columns, error);
     }
     if (!says_nothing(line)) {
-        tpk_notify(common->hooks, "%s: line %" PRIu64 " was skipped as a title",
-                   tpk_input_name(common->input), common->place);
+        tpk_note_title(common->hooks, common->input, common->place, &source->titles);
     }
     return take_header_field(source, line, error);
 }

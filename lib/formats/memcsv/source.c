@@ -22,6 +22,7 @@ typedef struct csv_source {
     bool has_layout; /* a heading or an access has been seen */
     bool has_access;
     uint64_t line; /* of the window's start, from 1 */
+    uint64_t titles;
     tpk_csv_layout layout;
     tpk_cells cells;
     tpk_buffer extra;
@@ -86,8 +87,7 @@ static tpk_status read_odd_row(csv_source *source, size_t *count, tpk_error *err
         return TPK_OK;
     }
     if (!is_data && !source->has_layout) {
-        tpk_notify(source->hooks, "%s: line %" PRIu64 " was skipped as a title",
-                   tpk_input_name(source->window.input), source->line);
+        tpk_note_title(source->hooks, source->window.input, source->line, &source->titles);
         return TPK_OK;
     }
     if (!source->has_access) {
