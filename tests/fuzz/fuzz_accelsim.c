@@ -29,7 +29,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (tpk_header_recognize((tpk_bytes){data, size})) {
         fuzz_file printed = fuzz_file_open(data, 0);
         fuzz_read("accelsim", data, size);
-        (void)print_as_text(source.path, printed.path, &error);
+        (void)print_as_text(source.path, printed.output, &error);
         fuzz_file_close(&printed);
     } else {
         /* The reader would go on to open whatever files the list names. */

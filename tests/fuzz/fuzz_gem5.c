@@ -38,7 +38,7 @@ static void write_back(const uint8_t *data, size_t size)
     const tpk_write_options options = {.format = "gem5", .force = true};
     if (tpk_reader_open(source.path, &(tpk_read_options){.format = "gem5"}, &reader, &error) ==
         TPK_OK) {
-        if (tpk_writer_open(copy.path, &options, &writer, &error) != TPK_OK) {
+        if (tpk_writer_open(copy.output, &options, &writer, &error) != TPK_OK) {
             abort();
         }
         if (copy_records(reader, writer, &error) == TPK_OK) {

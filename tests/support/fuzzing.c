@@ -11,17 +11,22 @@ enum { MAX_RECORDS = 20000 };
 
 fuzz_file fuzz_file_open(const uint8_t *data, size_t size)
 {
-    fuzz_file file = {.descriptor = memfd_create("fuzz", 0)};
-    if (file.descriptor < 0 || write(file.descriptor, data, size) != (ssize_t)size) {
+    fuzz_file file = {.descriptor = memfd_create("fuzz", 0), .folder = "/tmp/tpk-fuzz-XXXXXX"};
+    snprintf(file.output, sizeof file.output, "/proc/self/fd/%d", file.descriptor);
+    const bool has_folder = mkdtemp(file.folder) != NULL;
+    snprintf(file.path, sizeof file.path, "%s/input", file.folder);
+    if (file.descriptor < 0 || write(file.descriptor, data, size) != (ssize_t)size || !has_folder ||
+        symlink(file.output, file.path) != 0) {
         perror("cannot make a file in memory");
         abort();
     }
-    snprintf(file.path, sizeof file.path, "/proc/self/fd/%d", file.descriptor);
     return file;
 }
 
 void fuzz_file_close(fuzz_file *file)
 {
+    unlink(file->path);
+    rmdir(file->folder);
     close(file->descriptor);
 }
 

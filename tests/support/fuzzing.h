@@ -7,10 +7,12 @@
 /* Each target defines this, and returns 0. */
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
-/* A file in memory, with a path that can be opened. */
+/* A file in memory. */
 typedef struct fuzz_file {
     int descriptor;
-    char path[32];
+    char folder[32];
+    char path[48]; /* to read it; alone in its folder, as a kernel list opens the names beside it */
+    char output[32]; /* to write it in place */
 } fuzz_file;
 
 fuzz_file fuzz_file_open(const uint8_t *data, size_t size);

@@ -51,11 +51,11 @@ void fuzz_written_back(const char *format, const uint8_t *data, size_t size)
     /* A .tpk takes long to set up, so only some inputs go through one. */
     const bool packs = size % 29 == 0;
     uint64_t expanded = 0;
-    if (convert(given.path, format, packs ? packed.path : back.path, packs ? "tpk" : format,
+    if (convert(given.path, format, packs ? packed.output : back.output, packs ? "tpk" : format,
                 &expanded) &&
         expanded == size) {
         uint8_t *bytes = malloc(size + 1);
-        if ((packs && !convert(packed.path, "tpk", back.path, format, &expanded)) ||
+        if ((packs && !convert(packed.path, "tpk", back.output, format, &expanded)) ||
             pread(back.descriptor, bytes, size + 1, 0) != (ssize_t)size ||
             memcmp(bytes, data, size) != 0) {
             abort();
