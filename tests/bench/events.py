@@ -7,6 +7,7 @@ are CPU time on one thread, the best of several runs. The exit status is 1 if a 
 import argparse
 import json
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -24,7 +25,9 @@ def unpack(trace: Path, form: str) -> int:
         files = sorted(trace.rglob("*.trace.zip")) if trace.is_dir() else [trace]
         with open("plain", "wb") as plain:
             for archive in map(zipfile.ZipFile, files):
-                plain.writelines(map(archive.read, archive.namelist()))
+                for name in archive.namelist():
+                    # In pieces, since this script's peak memory is the floor of each command's.
+                    shutil.copyfileobj(archive.open(name), plain)
         return sum(path.stat().st_size for path in files)
     run("tpk-convert", trace, "--to", form, "-o", "plain", "-f")
     is_binary = form in ("champsim", "cloudsuite")
