@@ -60,6 +60,24 @@ tpk_status tpk_window_end(const tpk_window *window, tpk_error *error)
     return error->status;
 }
 
+size_t tpk_line_size(tpk_bytes text)
+{
+    for (size_t at = 0; at < text.size; at++) {
+        if (text.data[at] == '\n' || text.data[at] == '\r') {
+            const bool crlf =
+                text.data[at] == '\r' && at + 1 < text.size && text.data[at + 1] == '\n';
+            return at + 1 + crlf;
+        }
+    }
+    return 0;
+}
+
+tpk_bytes tpk_skip_mark(tpk_bytes text)
+{
+    const bool marked = text.size >= 3 && memcmp(text.data, "\xef\xbb\xbf", 3) == 0;
+    return marked ? (tpk_bytes){text.data + 3, text.size - 3} : text;
+}
+
 void tpk_note_unended_line(const tpk_hooks *hooks, uint64_t line)
 {
     tpk_note_lack(hooks, TPK_LACK_GUESS,

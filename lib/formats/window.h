@@ -48,6 +48,12 @@ static inline uint64_t tpk_window_offset(const tpk_window *window)
 /* Once all is taken: TPK_END, or the input's failure. */
 TPK_MUST_USE tpk_status tpk_window_end(const tpk_window *window, tpk_error *error);
 
+/* The size of the first line with its CR, LF or CRLF; 0 if it has none. */
+size_t tpk_line_size(tpk_bytes text);
+
+/* The text after its byte order mark, if it has one. */
+tpk_bytes tpk_skip_mark(tpk_bytes text);
+
 /* Says that the last line has no line end, which is all that shows a cut in a text. */
 void tpk_note_unended_line(const tpk_hooks *hooks, uint64_t line);
 

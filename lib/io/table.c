@@ -162,13 +162,17 @@ static bool starts_with(tpk_bytes bytes, const char *prefix)
 static tpk_bytes first_statement(tpk_bytes text, size_t *number)
 {
     for (*number = 1;; ++*number) {
-        const uint8_t *end = memchr(text.data, '\n', text.size);
-        const size_t size = end != NULL ? (size_t)(end - text.data) : text.size;
-        const tpk_bytes line = {text.data, size - (size > 0 && text.data[size - 1] == '\r')};
-        if (size + 1 >= text.size || (line.size > 0 && line.data[0] != '#')) {
+        const size_t size = tpk_line_size(text);
+        tpk_bytes line = {text.data, size > 0 ? size : text.size};
+        const bool is_last = line.size == text.size;
+        while (line.size > 0 &&
+               (line.data[line.size - 1] == '\n' || line.data[line.size - 1] == '\r')) {
+            line.size--;
+        }
+        if (is_last || (line.size > 0 && line.data[0] != '#')) {
             return line;
         }
-        text = (tpk_bytes){text.data + size + 1, text.size - size - 1};
+        text = (tpk_bytes){text.data + size, text.size - size};
     }
 }
 
@@ -195,14 +199,12 @@ static tpk_status fail_unrecognized(const tpk_input *input, tpk_error *error)
                         "drmemtrace or plain protobuf file",
                         name);
     }
-    enum { LONGEST_QUOTE = 60 };
     size_t number = 0;
     const tpk_bytes line = first_statement(head, &number);
     return tpk_fail(error, TPK_ERROR_INPUT,
                     "%s: not a trace in a known format; line %zu is '%.*s%s'. With --from FORMAT, "
                     "the error says what that format expects",
-                    name, number, (int)(line.size < LONGEST_QUOTE ? line.size : LONGEST_QUOTE),
-                    (const char *)line.data, line.size > LONGEST_QUOTE ? "..." : "");
+                    name, number, TPK_QUOTE(line.data, line.size));
 }
 
 /* Each pair of columns is found only in one of the tables that `tpk-dump --format csv` prints. */

@@ -27,6 +27,12 @@
         va_end(arguments);                              \
     } while (0)
 
+/* The arguments of "%.*s%s" that show the start of some text, and "..." if there is more. */
+enum { TPK_LONGEST_QUOTE = 60 };
+#define TPK_QUOTE(text, size)                                                             \
+    (int)((size) < TPK_LONGEST_QUOTE ? (size) : TPK_LONGEST_QUOTE), (const char *)(text), \
+        (size) > TPK_LONGEST_QUOTE ? "..." : ""
+
 #define TPK_COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 
 /* Control characters in the message, line ends and tabs aside, become '?', so that quoted input

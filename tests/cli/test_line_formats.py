@@ -90,6 +90,7 @@ def test_a_changed_byte_is_refused_at_its_line_or_comes_back(convert, form):
     ("address type cycle\n0x40 READ 1\n0x80 READ 2\n", "line 1: 'address type cycle'"),
     ("0x40 READ 1\n0x80 FLUSH 2\n", "line 2: "),
     ("#\r\n# Pin\r\n\r\n0x4008: R 0x6020; TID: 7\r\n", "line 4 is '0x4008: R 0x6020; TID: 7'"),
+    ("# Pin\rW 4096\rR 8192\r", "line 2 is 'W 4096'"),
     ("\x1b[2J" + "x" * 99, f"line 1 is '?[2J{'x' * 56}...'"),
     ("0 1000\n1 2000\n", "--from dinero or --from ramulator-cpu"),
     pytest.param("LD 64\n#" + "x" * 500_000, "line 2 is past the limit", id="long line")])

@@ -3,6 +3,7 @@
 #include "formats/accelsim/header_keys.h"
 #include "formats/accelsim/list.h"
 #include "formats/accelsim/marks.h"
+#include "formats/window.h"
 #include "util/error.h"
 #include "util/hash.h"
 #include <stdlib.h>

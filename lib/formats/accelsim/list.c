@@ -3,6 +3,7 @@
 #include "formats/accelsim/header.h"
 #include "formats/accelsim/names.h"
 #include "formats/accelsim/scan.h"
+#include "formats/window.h"
 #include "util/error.h"
 #include <inttypes.h>
 #include <strings.h>

@@ -62,11 +62,3 @@ bool tpk_sample_line(tpk_bytes *rest, line_sample *line)
     *rest = (tpk_bytes){rest->data + size, rest->size - size};
     return true;
 }
-
-tpk_bytes tpk_skip_mark(tpk_bytes text)
-{
-    if (text.size >= 3 && memcmp(text.data, "\xef\xbb\xbf", 3) == 0) {
-        return (tpk_bytes){text.data + 3, text.size - 3};
-    }
-    return text;
-}

@@ -235,7 +235,4 @@ typedef struct line_sample {
 /* Takes the next line from *rest; false if there is none. */
 bool tpk_sample_line(tpk_bytes *rest, line_sample *line);
 
-/* Passes over a byte order mark. */
-tpk_bytes tpk_skip_mark(tpk_bytes text);
-
 #endif

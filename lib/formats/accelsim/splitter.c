@@ -1,5 +1,6 @@
 #include "formats/accelsim/splitter.h"
 
+#include "formats/window.h"
 #include "util/error.h"
 #include <stdlib.h>
 

@@ -10,7 +10,7 @@
 #include <emmintrin.h>
 #endif
 
-enum { LONGEST_LINE = TPK_MAX_EVENT_TEXT, LONGEST_QUOTE = 60 };
+enum { LONGEST_LINE = TPK_MAX_EVENT_TEXT };
 
 /* A survey ends after this many lines, or once those that fail outnumber the others by so many. */
 enum { SURVEYED_LINES = 4096, SURPLUS_FAILURES = 8 };
@@ -165,8 +165,7 @@ static tpk_status refuse_line(const line_source *source, tpk_error *error)
                     "%s: line %" PRIu64 ": %s'%.*s%s' is not a line of %s, such as %s",
                     tpk_input_name(window->input), source->line + 1,
                     size == tpk_window_left(window) ? "the file seems truncated: " : "",
-                    (int)(size < LONGEST_QUOTE ? size : LONGEST_QUOTE), text,
-                    size > LONGEST_QUOTE ? "..." : "", rules->format.name, rules->example);
+                    TPK_QUOTE(text, size), rules->format.name, rules->example);
 }
 
 /* The window's own line feed is no part of the last line. */

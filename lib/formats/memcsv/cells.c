@@ -1,4 +1,5 @@
 #include "formats/memcsv/cells.h"
+#include "formats/window.h"
 
 void tpk_cells_init(tpk_cells *cells)
 {
@@ -11,18 +12,6 @@ void tpk_cells_free(tpk_cells *cells)
     csv_free(&cells->parser);
     tpk_buffer_free(&cells->text);
     tpk_buffer_free(&cells->starts);
-}
-
-size_t tpk_line_size(tpk_bytes text)
-{
-    for (size_t at = 0; at < text.size; at++) {
-        if (text.data[at] == '\n' || text.data[at] == '\r') {
-            const bool crlf =
-                text.data[at] == '\r' && at + 1 < text.size && text.data[at + 1] == '\n';
-            return at + 1 + crlf;
-        }
-    }
-    return 0;
 }
 
 static void take_cell(void *data, size_t size, void *context)

@@ -17,9 +17,6 @@ typedef struct tpk_cells {
 void tpk_cells_init(tpk_cells *cells);
 void tpk_cells_free(tpk_cells *cells);
 
-/* The size of the first line with its CR, LF or CRLF; 0 if it has none. */
-size_t tpk_line_size(tpk_bytes text);
-
 /* Splits the line that `text` starts with. False if it has no end, leaves a quote open, or memory
  * ran out. A cell never holds a line end: two stray quotes would swallow the rows between them. */
 bool tpk_cells_split(tpk_cells *cells, tpk_bytes text, char separator);

@@ -1,6 +1,7 @@
 #include "formats/memcsv/layout.h"
 
 #include "formats/memcsv/memcsv.h"
+#include "formats/window.h"
 #include "util/error.h"
 #include <ctype.h>
 #include <strings.h>
@@ -48,12 +49,6 @@ void tpk_csv_guess_layout(tpk_bytes text, tpk_csv_layout *layout)
     for (size_t field = 0; field < TPK_CSV_FIELD_COUNT; field++) {
         layout->column_of[field] = field;
     }
-}
-
-tpk_bytes tpk_csv_skip_mark(tpk_bytes text)
-{
-    const bool marked = text.size >= 3 && memcmp(text.data, "\xef\xbb\xbf", 3) == 0;
-    return marked ? (tpk_bytes){text.data + 3, text.size - 3} : text;
 }
 
 bool tpk_csv_is_utf16(tpk_bytes text)
@@ -227,7 +222,7 @@ bool tpk_memcsv_recognize(const tpk_input *input)
     if (extension != NULL && strcasecmp(extension, ".csv") == 0) {
         return true;
     }
-    const tpk_bytes head = tpk_csv_skip_mark(tpk_input_head(input));
+    const tpk_bytes head = tpk_skip_mark(tpk_input_head(input));
     tpk_buffer lines = {0};
     tpk_put_bytes(&lines, head.data, head.size);
     tpk_put_byte(&lines, '\n');

@@ -28,7 +28,6 @@ typedef struct tpk_csv_layout {
 /* Sets the standard order, with the separator that the first line of `text` suggests. */
 void tpk_csv_guess_layout(tpk_bytes text, tpk_csv_layout *layout);
 
-tpk_bytes tpk_csv_skip_mark(tpk_bytes text);
 bool tpk_csv_is_utf16(tpk_bytes text);
 bool tpk_csv_is_blank(const tpk_cells *cells);
 

@@ -51,7 +51,7 @@ static tpk_status split_row(csv_source *source, tpk_error *error)
         return tpk_fail(error, TPK_ERROR_INPUT, "the text is UTF-16; save it as UTF-8");
     }
     text.size = text.size < MAX_ROW_SIZE ? text.size : MAX_ROW_SIZE;
-    text = tpk_csv_skip_mark(text);
+    text = tpk_skip_mark(text);
     source->window.at = text.data;
     if (!source->has_layout) {
         tpk_csv_guess_layout(text, &source->layout);
